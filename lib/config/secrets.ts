@@ -1,0 +1,66 @@
+// Secrets come from the environment or the user's own file, never from the project's .env.
+
+import { existsSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { parse } from "dotenv";
+
+export const SECRETS_FILE: string = join(
+  process.env.XDG_CONFIG_HOME || join(homedir(), ".config"),
+  "nightcrew",
+  ".env",
+);
+
+/** The kit's own credentials. AGENT_ENV cannot pass them into a sandbox. */
+export const CREDENTIALS: string[] = [
+  "ANTHROPIC_API_KEY",
+  "ANTHROPIC_AUTH_TOKEN",
+  "CLAUDE_CODE_OAUTH_TOKEN",
+  "OPENAI_API_KEY",
+  "GEMINI_API_KEY",
+  "GH_TOKEN",
+  "GITHUB_TOKEN",
+  "GH_ENTERPRISE_TOKEN",
+  "LINEAR_API_KEY",
+];
+
+const stored: Record<string, string> = existsSync(SECRETS_FILE) ? parse(readFileSync(SECRETS_FILE)) : {};
+const guarded = new Set<string>();
+
+export function secret(name: string): string | undefined {
+  return process.env[name]?.trim() || stored[name] || undefined;
+}
+
+/** Keep a value out of logs, prompts, notes and commits. A short or plain word would match ordinary text. */
+export function guard(value: string | undefined): void {
+  for (const line of value?.split(/\r?\n/) ?? []) {
+    if (line.length >= 8 && !/^([a-z]{1,15}|-----.*)$/.test(line)) guarded.add(line);
+  }
+}
+
+export function guardedValues(): string[] {
+  return [...guarded].sort((a, b) => b.length - a.length);
+}
+
+export function redact(text: string): string {
+  return guardedValues().reduce((rest, value) => rest.replaceAll(value, "[redacted]"), text);
+}
+
+/** The variables that AGENT_ENV names. Those that look like secrets are guarded; NODE_ENV=production is not. */
+export function passedEnv(names: string[]): Record<string, string> {
+  const env: Record<string, string> = {};
+  for (const name of names) {
+    const value = secret(name);
+    if (value === undefined) continue;
+    env[name] = value;
+    const looksRandom = /^(?=.*\d)(?=.*[a-z])[\w+=-][\w+/=-]{19,}$/i.test(value);
+    if (name in stored || looksRandom || /KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH/i.test(name)) guard(value);
+    guard(/:\/\/[^/:@]*:([^/@]+)@/.exec(value)?.[1]);
+  }
+  return env;
+}
+
+for (const name of CREDENTIALS) {
+  guard(secret(name));
+  guard(stored[name]);
+}

@@ -1,0 +1,83 @@
+// What the journal records. docs/architecture.md describes the format.
+
+import type { Step } from "./config/schema.ts";
+
+/** What an agent says of its pass. */
+export interface Report {
+  status: "done" | "changes" | "blocked";
+  summary: string;
+  issues: string[];
+  changelog: string[];
+  followups: { title: string; body: string }[];
+}
+
+export interface Red {
+  /** The gate's name, or "setup". */
+  gate: string;
+  command: string;
+  reason: string;
+  /** Holds the output. The lines that matter are beside it, in `<log>.excerpt`. */
+  log: string;
+}
+
+export interface Started {
+  type: "started";
+  ticket: string;
+  step: Step;
+  fingerprint: string;
+  runtime: string;
+  model: string;
+  backend: string;
+  sandbox: string;
+  /** The branch's commit and the base's when the pass began. */
+  commit: string;
+  base: string;
+  log: string;
+}
+
+/**
+ * `done`, `changes` and `blocked` are as in a report. `invalid` is a review with no verdict, or a resolve that did not merge. `failed` is a writer
+ * whose work cannot go on, for the reason in `summary`. `interrupted` is no fault of the ticket, and costs it nothing.
+ */
+export type Outcome = Report["status"] | "invalid" | "failed" | "interrupted";
+
+export interface Pass extends Omit<Report, "status"> {
+  type: "pass";
+  ticket: string;
+  step: Step;
+  outcome: Outcome;
+  /** The branch's commit afterwards, and the newest commit of the base that it contains. */
+  commit: string;
+  fork?: string;
+  /** The agent died with nothing to show. Several in a row point to a cause outside the tickets. */
+  crashed?: boolean;
+}
+
+export type TicketEvent =
+  | Started
+  | Pass
+  | { type: "red"; ticket: string; commit: string; red: Red }
+  | { type: "conflict"; ticket: string; files: string[] }
+  | { type: "waiting"; ticket: string; reason: string }
+  | { type: "held"; ticket: string; reason: string; revision: string; landable: boolean }
+  | { type: "requeued"; ticket: string; note: string }
+  | { type: "replaced"; ticket: string; branch: string }
+  | {
+      type: "landed";
+      ticket: string;
+      title: string;
+      fingerprint: string;
+      commit: string;
+      tip?: string;
+      changelog: string[];
+      followups: string[];
+    };
+
+export type Event =
+  | TicketEvent
+  | { type: "run" }
+  | { type: "gates"; key: string; commit: string; red?: Red }
+  | { type: "base"; commit: string; red?: Red };
+
+/** An event as stored: with the format's version and the time. */
+export type Stored<E = Event> = E & { v: number; at: string };

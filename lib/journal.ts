@@ -1,0 +1,94 @@
+// The append-only JSON Lines journal. Several processes may write it; each reads on from where it stopped.
+
+import { appendFileSync, closeSync, mkdirSync, openSync, readSync, statSync } from "node:fs";
+import { dirname } from "node:path";
+import { redact } from "./config/secrets.ts";
+import type { Event, Stored } from "./events.ts";
+import { Failure } from "./failure.ts";
+import { advance, FRESH, type Progress } from "./progress.ts";
+
+const VERSION = 1;
+const TYPES = new Set(["started", "pass", "red", "conflict", "waiting", "held", "requeued", "replaced", "landed"]);
+
+type Of<Type> = Stored<Extract<Event, { type: Type }>>;
+
+/** The journal's events, folded. */
+export class State {
+  /** Tickets that have begun and not landed. */
+  readonly tickets = new Map<string, Progress>();
+  readonly landings: Of<"landed">[] = [];
+  /** Each ticket's landing, unless it has been queued again since. */
+  readonly lastLanding = new Map<string, Of<"landed">>();
+  readonly green = new Set<string>();
+  /** The writers' passes that have crashed since one last did not. */
+  crashes = 0;
+  lastRun?: Of<"run">;
+  base?: Of<"base">;
+
+  apply(event: Stored): void {
+    if (event.type === "run" || event.type === "pass")
+      this.crashes = "crashed" in event && event.crashed ? this.crashes + 1 : 0;
+    if (event.type === "run") this.lastRun = event;
+    else if (event.type === "base") this.base = event;
+    else if (event.type === "gates") this.green[event.red ? "delete" : "add"](event.key);
+    else if (TYPES.has(event.type)) {
+      const progress = advance(this.tickets.get(event.ticket) ?? FRESH, event);
+      if (progress === FRESH) this.tickets.delete(event.ticket);
+      else this.tickets.set(event.ticket, progress);
+      if (event.type === "requeued") this.lastLanding.delete(event.ticket);
+      if (event.type === "landed") {
+        this.landings.push(event);
+        this.lastLanding.set(event.ticket, event);
+      }
+    }
+  }
+}
+
+export class Journal {
+  private state = new State();
+  private offset = 0;
+  private torn = false;
+
+  constructor(readonly path: string) {}
+
+  read(): State {
+    const size = statSync(this.path, { throwIfNoEntry: false })?.size ?? 0;
+    if (size < this.offset) [this.state, this.offset] = [new State(), 0];
+    this.torn = false;
+    if (size === this.offset) return this.state;
+
+    const bytes = Buffer.allocUnsafe(size - this.offset);
+    const file = openSync(this.path, "r");
+    readSync(file, bytes, 0, bytes.length, this.offset);
+    closeSync(file);
+    const whole = bytes.lastIndexOf("\n") + 1;
+    for (const line of bytes.toString("utf8", 0, whole).split("\n")) this.applyLine(line);
+    this.offset += whole;
+    this.torn = whole < bytes.length;
+    return this.state;
+  }
+
+  progress(ticket: { id: string }): Progress {
+    return this.read().tickets.get(ticket.id) ?? FRESH;
+  }
+
+  append(event: Event): void {
+    this.read();
+    const stored = { v: VERSION, at: new Date().toISOString(), ...event };
+    const line = JSON.stringify(stored, (_, value) => (typeof value === "string" ? redact(value) : value));
+    mkdirSync(dirname(this.path), { recursive: true });
+    appendFileSync(this.path, `${this.torn ? "\n" : ""}${line}\n`);
+  }
+
+  private applyLine(line: string): void {
+    let event: Stored | null;
+    try {
+      event = line ? JSON.parse(line) : null;
+    } catch {
+      return; // A line torn by a crash. What it recorded is found again from git.
+    }
+    if (event && event.v > VERSION)
+      throw new Failure(`${this.path} was written by a newer Nightcrew; update this copy of the kit`);
+    if (event) this.state.apply(event);
+  }
+}

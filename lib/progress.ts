@@ -1,0 +1,118 @@
+// Where a ticket stands on its path, as a pure function of its events.
+
+import type { Step } from "./config/schema.ts";
+import type { Pass, Red, Report, Started, TicketEvent } from "./events.ts";
+
+export interface Progress {
+  next: Step | "land";
+  /** Set when the last pass cannot be followed up without a person. */
+  stuck?: string;
+  held?: { reason: string; revision: string; landable: boolean };
+  waiting?: string;
+  /** A pass that began and has not ended. */
+  open?: Started;
+  /** The ticket as the last pass saw it. */
+  fingerprint?: string;
+  /** The commit that a review approved. */
+  approved?: string;
+  fork?: string;
+  /** What the next repair has to put right. */
+  red?: Red;
+  issues: string[];
+  /** The files of its latest conflict with the base. */
+  conflicts: string[];
+  /** What the last review asked for, so that the next one can check it. */
+  asked: string[];
+  rounds: { repair: number; resolve: number; invalid: number };
+  summary: string;
+  changelog: string[];
+  followups: Report["followups"];
+}
+
+export const FRESH: Progress = {
+  next: "implement",
+  issues: [],
+  conflicts: [],
+  asked: [],
+  rounds: { repair: 0, resolve: 0, invalid: 0 },
+  summary: "",
+  changelog: [],
+  followups: [],
+};
+
+export function advance(before: Progress, event: TicketEvent): Progress {
+  const now = { ...before, waiting: undefined };
+  switch (event.type) {
+    case "started":
+      return { ...now, open: event, fingerprint: event.fingerprint, approved: undefined, stuck: undefined };
+    case "pass":
+      return afterPass({ ...now, open: undefined, fork: event.fork ?? now.fork }, event);
+    case "red":
+      return { ...now, next: "repair", red: event.red };
+    case "conflict":
+      return { ...now, next: "resolve", conflicts: event.files };
+    case "waiting":
+      return { ...now, waiting: event.reason };
+    case "held":
+      return { ...now, held: { reason: event.reason, revision: event.revision, landable: event.landable } };
+    case "requeued": {
+      const released = { ...now, held: undefined, stuck: undefined, rounds: FRESH.rounds };
+      // A note on finished work asks for a change. At any other step, the next pass reads it in the ticket.
+      return event.note && now.next === "land" ? { ...released, next: "repair", issues: [event.note] } : released;
+    }
+    case "replaced":
+    case "landed":
+      return FRESH;
+  }
+}
+
+function afterPass(before: Progress, pass: Pass): Progress {
+  const { step, outcome, issues } = pass;
+  if (outcome === "interrupted") return before;
+  const known = new Set(before.followups.map(({ title }) => title));
+  const now = {
+    ...before,
+    followups: [...before.followups, ...pass.followups.filter(({ title }) => !known.has(title))],
+  };
+  const counted = (what: keyof Progress["rounds"]): Progress["rounds"] => ({
+    ...now.rounds,
+    [what]: now.rounds[what] + 1,
+  });
+
+  if (outcome === "failed") return { ...now, stuck: pass.summary };
+  if (outcome === "blocked")
+    return {
+      ...now,
+      stuck: `the agent asks: ${[pass.summary, ...issues].join(" ").trim() || "(it gave no question)"}`,
+    };
+  if (outcome === "invalid") return { ...now, next: step, rounds: counted(step === "resolve" ? step : "invalid") };
+  if (step === "review") {
+    if (outcome === "changes") return { ...now, next: "repair", issues, asked: issues };
+    return { ...now, next: "land", approved: pass.commit, issues: [], asked: [] };
+  }
+  return {
+    ...now,
+    next: outcome === "changes" ? "repair" : "review",
+    issues,
+    red: undefined,
+    rounds: step === "implement" ? now.rounds : counted(step),
+    summary: now.summary || pass.summary,
+    changelog: [...new Set([...now.changelog, ...pass.changelog])],
+  };
+}
+
+/** Why a person must look before the ticket goes on, if one must. `limit` is AGENT_REPAIRS. */
+export function needsPerson(
+  { stuck, next, rounds, red, issues, conflicts }: Progress,
+  limit: number,
+): string | undefined {
+  if (stuck) return stuck;
+  if (next === "repair" && rounds.repair >= limit) {
+    const left = red ? `${red.gate} is still red (${red.reason})` : `still unmet: ${issues.join("; ")}`;
+    return `out of repair rounds after ${limit}; ${left}`;
+  }
+  if (next === "resolve" && rounds.resolve >= limit)
+    return `out of resolve rounds after ${limit}; it conflicts with the base in ${conflicts.join(", ")}`;
+  if (next === "review" && rounds.invalid >= Math.max(limit, 1))
+    return `${rounds.invalid} reviews gave no valid verdict`;
+}

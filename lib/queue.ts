@@ -1,0 +1,114 @@
+// Which tickets can start, in what order, and what holds back the rest. A pure function over plain data.
+
+import { FRESH, type Progress } from "./progress.ts";
+import { idKey, isSameTicket, type Listing, named, type Ticket } from "./trackers/ticket.ts";
+
+export type State = "ready" | "working" | "blocked" | "held" | "idle" | "done";
+
+export interface Entry {
+  ticket: Ticket;
+  progress: Progress;
+  state: State;
+  blockedBy: string[];
+  reason: string;
+}
+
+/** What git, the journal and the locks know of a ticket. */
+export interface Facts {
+  progress: Progress;
+  /** The commit on the base in which it landed. */
+  landed?: string;
+  /** The commit in which the journal saw it land, where the base no longer has that. */
+  unlanded?: string;
+  /** Whether a live process has it. */
+  taken: boolean;
+}
+
+const ORDER: State[] = ["ready", "working", "blocked", "held", "idle", "done"];
+const byNumber = new Intl.Collator("en", { numeric: true }).compare;
+
+export function planQueue({ tickets, problems }: Listing, factsOf: (ticket: Ticket) => Facts): Entry[] {
+  const entries = new Map(tickets.map((ticket) => [ticket.id, standing(ticket, factsOf(ticket))]));
+  const unreadable = new Map(problems.map(({ id = "", file }) => [idKey(id), file]));
+  for (const entry of entries.values()) {
+    if (entry.state === "done") continue;
+    entry.blockedBy = entry.ticket.blockers.filter((id) => entries.get(id)?.state !== "done");
+    if (entry.blockedBy.length > 0 && entry.state === "ready") entry.state = "blocked";
+  }
+  const { chain, cyclic } = chains([...entries.values()]);
+
+  const why = (id: string): string => {
+    const blocker = entries.get(id);
+    if (!blocker)
+      return unreadable.has(idKey(id))
+        ? `${id}, whose file ${unreadable.get(idKey(id))} has a problem`
+        : `"${id}", which is no known ticket`;
+    if (blocker.state === "held") return `${id}, which is held (${release(blocker)})`;
+    if (blocker.ticket.status === "dropped") return `${id}, which was closed without being done`;
+    if (blocker.state === "idle") return `${id}, which is not queued (make agent-requeue ${named({ id })})`;
+    return cyclic.has(id) ? `${id}, which is in a cycle of blockers` : id;
+  };
+  for (const entry of entries.values()) {
+    if (entry.state === "blocked") entry.reason = `waits for ${entry.blockedBy.map(why).join("; ")}`;
+  }
+
+  return [...entries.values()].sort(
+    (a, b) =>
+      ORDER.indexOf(a.state) - ORDER.indexOf(b.state) ||
+      // Work that has been paid for is finished before more is begun.
+      Number(a.progress.next === "implement") - Number(b.progress.next === "implement") ||
+      a.ticket.priority - b.ticket.priority ||
+      (chain.get(b.ticket.id) ?? 0) - (chain.get(a.ticket.id) ?? 0) ||
+      byNumber(a.ticket.id, b.ticket.id),
+  );
+}
+
+/** The command that a person types to let a held ticket go on. */
+export function release({ ticket, progress }: Pick<Entry, "ticket" | "progress">): string {
+  return progress.held?.landable ? `make land ${named(ticket)}` : `make agent-requeue ${named(ticket)}`;
+}
+
+function standing(ticket: Ticket, facts: Facts): Entry {
+  const isOurs = isSameTicket(facts.progress.fingerprint ?? ticket.fingerprint, ticket.fingerprint);
+  const progress = isOurs ? facts.progress : FRESH;
+  const is = (state: State, reason: string = ""): Entry => ({ ticket, progress, state, blockedBy: [], reason });
+
+  if (facts.landed) return is("done", `landed in ${facts.landed.slice(0, 8)}`);
+  if (ticket.status === "done") return is("done");
+  if (ticket.status === "dropped") return is("idle", "closed without being done");
+  // The same revision means that the hold's note never reached the ticket, or was stashed. Nobody has answered it.
+  if (ticket.status === "held" || progress.held?.revision === ticket.revision)
+    return is("held", progress.held?.reason ?? "marked ready-for-human");
+  if (ticket.status === "idle") return is("idle", "not queued");
+  if (facts.unlanded)
+    return is(
+      "held",
+      `it landed in ${facts.unlanded.slice(0, 8)}, but the base was reset or rebased since; mark it done if its work is still there`,
+    );
+  if (progress.next === "land" && !progress.held) return is("working", progress.waiting ?? "waiting to land");
+  if (facts.taken) return is("working", progress.next);
+  return is("ready", progress.waiting ?? (progress.next === "implement" ? "" : `next: ${progress.next}`));
+}
+
+/** The longest chain of dependants behind each ticket, found by peeling off tickets that nothing waits for. */
+function chains(entries: Entry[]): { chain: Map<string, number>; cyclic: Set<string> } {
+  const blockersOf = new Map(entries.map(({ ticket, blockedBy }) => [ticket.id, blockedBy]));
+  const dependantsOf = new Map(entries.map(({ ticket }): [string, string[]] => [ticket.id, []]));
+  for (const [id, blockers] of blockersOf) for (const blocker of blockers) dependantsOf.get(blocker)?.push(id);
+
+  const peel = (onward: Map<string, string[]>, backward: Map<string, string[]>): Map<string, number> => {
+    const left = new Map([...backward].map(([id, ids]) => [id, ids.filter((other) => onward.has(other)).length]));
+    const depth = new Map([...left].filter(([, waiting]) => waiting === 0));
+    for (const [id, reached] of depth) {
+      for (const next of onward.get(id) ?? []) {
+        left.set(next, (left.get(next) ?? 0) - 1);
+        if (left.get(next) === 0) depth.set(next, reached + 1);
+      }
+    }
+    return depth;
+  };
+  const chain = peel(blockersOf, dependantsOf);
+  const grounded = peel(dependantsOf, blockersOf);
+  // What can be peeled off from neither end is caught in a cycle.
+  return { chain, cyclic: new Set([...blockersOf.keys()].filter((id) => !chain.has(id) && !grounded.has(id))) };
+}

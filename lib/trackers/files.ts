@@ -1,0 +1,111 @@
+// The tracker for Markdown files in the user's working folder, whether they are committed, untracked or ignored.
+
+import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
+import writeFileAtomic from "write-file-atomic";
+import type { Config } from "../config/config.ts";
+import { Failure, messageOf } from "../failure.ts";
+import { oneLine, plain } from "../terminal.ts";
+import { readTextFile } from "../text-file.ts";
+import { resolveBlockers } from "./blockers.ts";
+import { idKey, type Listing, type Problem, type Ticket, type Tracker } from "./ticket.ts";
+import { idFromName, parseTicket, withNote, withStatus } from "./ticket-file.ts";
+
+const NOT_A_TICKET = /^\.|^(readme|index|agents|claude)\.|^(\d*[_-])?((ticket|issue)[_-])?template\.|\.template\./i;
+
+export function ticketFolder(config: Config): string {
+  return config.AGENT_TICKETS || "tickets";
+}
+
+export function fileTracker(root: string, config: Config): Tracker {
+  const folder = resolve(root, ticketFolder(config));
+  if (config.AGENT_TICKETS && !existsSync(folder))
+    throw new Failure(`AGENT_TICKETS names ${folder}, which does not exist`);
+  const words = { queued: config.AGENT_LABEL, held: "ready-for-human", done: "done" };
+  // The launcher looks every second, so a file is parsed again only when it has changed.
+  let parsed = new Map<string, { stamp: string; result: Ticket | Problem }>();
+  let listing: Listing | undefined;
+
+  function read(file: string): Ticket | Problem {
+    try {
+      return parseTicket(file, readTextFile(resolve(root, file)), config.AGENT_LABEL);
+    } catch (error) {
+      return { file, message: messageOf(error), id: idFromName(file) };
+    }
+  }
+
+  async function list(): Promise<Listing> {
+    const names = existsSync(folder)
+      ? readdirSync(folder).filter((name) => /\.(md|markdown)$/i.test(name) && !NOT_A_TICKET.test(name))
+      : [];
+    const before = parsed;
+    parsed = new Map();
+    for (const name of names) {
+      const stat = statSync(join(folder, name), { throwIfNoEntry: false });
+      if (stat && !stat.isFile()) continue;
+      const stamp = `${stat?.ino} ${stat?.size} ${stat?.ctimeMs}`;
+      const known = before.get(name);
+      if (known?.stamp !== stamp) listing = undefined;
+      parsed.set(name, known?.stamp === stamp ? known : { stamp, result: read(relative(root, join(folder, name))) });
+    }
+    if (!listing || parsed.size !== before.size) listing = collate([...parsed.values()].map(({ result }) => result));
+    return listing;
+  }
+
+  return {
+    list,
+
+    async update(ticket, status, note) {
+      const path = resolve(root, ticket.file);
+      const edited = withStatus(readTextFile(path), words[status]);
+      const date = new Date().toISOString().slice(0, 10);
+      writeFileAtomic.sync(path, note ? withNote(edited, `**Nightcrew, ${date}:** ${plain(note)}`) : edited);
+    },
+
+    async propose(typedTitle, body, origin) {
+      const { tickets, problems } = await list();
+      const title = oneLine(typedTitle, 200);
+      const same = tickets.find(
+        (ticket) => ticket.title.toLowerCase() === title.toLowerCase() && ticket.status !== "done",
+      );
+      if (same) return same.id;
+      const numbers = [...tickets, ...problems, origin].map(({ id }) => Number(id)).filter(Number.isSafeInteger);
+      const id = String(numbers.reduce((a, b) => Math.max(a, b), 0) + 1);
+      const slug = title
+        .toLowerCase()
+        .replace(/[^a-z0-9]+/g, "-")
+        .slice(0, 40)
+        .replace(/^-|-$/g, "");
+      // As a quote, an agent's words cannot set a field, and so cannot queue the ticket.
+      const quoted = plain(body).trim().replace(/^/gm, "> ");
+      const text = `---\ntitle: ${JSON.stringify(title)}\nstatus: needs-triage\n---\nAn agent proposed this while it worked on ticket ${origin.id}:\n\n${quoted}\n`;
+      mkdirSync(folder, { recursive: true });
+      writeFileSync(join(folder, `${id}-${slug || "follow-up"}.md`), text, { flag: "wx" });
+      return id;
+    },
+
+    closed: (text) => withStatus(text, words.done),
+  };
+}
+
+function collate(results: (Ticket | Problem)[]): Listing {
+  const problems = results.filter((result) => "message" in result);
+  const byId = new Map<string, Ticket[]>();
+  for (const result of results) {
+    if (!("message" in result)) byId.set(idKey(result.id), [...(byId.get(idKey(result.id)) ?? []), result]);
+  }
+  const tickets: Ticket[] = [];
+  for (const same of byId.values()) {
+    // A finished ticket gives way to a new one that reuses its id.
+    const open = same.filter(({ status }) => status !== "done");
+    if (open.length <= 1) tickets.push(...(open.length === 1 ? open : same.slice(0, 1)));
+    else {
+      const message = `the id ${open[0]?.id} is used by ${open
+        .slice(0, 5)
+        .map(({ file }) => file)
+        .join(" and ")}; renumber all but one`;
+      problems.push(...open.map(({ file, id }) => ({ file, id, message })));
+    }
+  }
+  return { tickets: resolveBlockers(tickets), problems };
+}

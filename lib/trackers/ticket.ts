@@ -1,0 +1,86 @@
+// A ticket, and what the steps ask of a tracker. The steps never know which tracker is in use.
+
+import { digest } from "../digest.ts";
+
+/** `dropped` is closed without being done, and so keeps blocking. */
+export type Status = "queued" | "held" | "done" | "dropped" | "idle";
+
+export interface Ticket {
+  id: string;
+  title: string;
+  /** All of it, comments included. */
+  text: string;
+  /** Its path from the repository's root. */
+  file: string;
+  status: Status;
+  /** 0 is high, 1 is medium and 2 is low. */
+  priority: number;
+  /** Ids. One that names no ticket stays as it was typed. */
+  blockers: string[];
+  model?: string;
+  runtime?: string;
+  /** Changes when what is asked for changes, and not with the status or the comments. */
+  fingerprint: string;
+  /** Changes with any edit. */
+  revision: string;
+}
+
+export interface Problem {
+  file: string;
+  message: string;
+  /** The id that it probably has, so that a ticket in the middle of an edit is not taken for a deleted one. */
+  id?: string;
+}
+
+export interface Listing {
+  tickets: Ticket[];
+  problems: Problem[];
+}
+
+export interface Tracker {
+  list(): Promise<Listing>;
+  /** Sets the status and adds the note, leaving the rest as it is. */
+  update(ticket: Ticket, status: "queued" | "held" | "done", note?: string): Promise<void>;
+  /** Files a ticket that no agent takes until a person queues it. Returns its id. */
+  propose(title: string, body: string, origin: Ticket): Promise<string>;
+  /** For a tracker that lives in the repository: a committed ticket's text, once it is done. */
+  closed?(text: string): string;
+}
+
+export function fingerprint(place: string, title: string, body: string): string {
+  return [place, title, body].map((part) => digest(part.replace(/\s+/g, " ").trim(), 8)).join("-");
+}
+
+/** Of its place, title and body, an edited ticket keeps two. A new ticket that reuses the id does not. */
+export function isSameTicket(a: string, b: string): boolean {
+  const parts = b.split("-");
+  return a.split("-").filter((part, i) => part === parts[i]).length >= 2;
+}
+
+/** `12`, `#12` and `012` are one id, and so are `TASK-1` and `task-1`. */
+export function idKey(id: string): string {
+  return id
+    .trim()
+    .replace(/^#/, "")
+    .replace(/^0+(?=\d+$)/, "")
+    .normalize()
+    .toLowerCase();
+}
+
+/** The id in a form that is safe in a ref, a file name and a command. */
+export function slugOf(ticket: { id: string }): string {
+  const safe = ticket.id
+    .replace(/[^\w.-]+|\.\.+|\.lock$/g, "-")
+    .replace(/^[.-]+|[.-]+$/g, "")
+    .slice(0, 60);
+  return safe === ticket.id ? safe : `${safe || "ticket"}-${digest(ticket.id, 6)}`;
+}
+
+export function branchOf(ticket: { id: string }): string {
+  return `agent/${slugOf(ticket)}`;
+}
+
+/** `N=12`, quoted for the shell where the id needs it. */
+export function named(ticket: { id: string }): string {
+  return /^[\w.-]+$/.test(ticket.id) ? `N=${ticket.id}` : `N='${ticket.id.replaceAll("'", "'\\''")}'`;
+}
