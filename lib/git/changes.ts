@@ -1,0 +1,32 @@
+// What differs between two trees. Paths are read with -z, so that any file name comes through whole.
+
+import type { Repo } from "./repo.ts";
+
+export interface Change {
+  path: string;
+  /** Added, deleted, modified, or changed in type. */
+  status: "A" | "D" | "M" | "T";
+  /** The new mode and object. All zeros for a deleted file. */
+  mode: string;
+  object: string;
+}
+
+export async function changes(repo: Repo, from: string, to: string): Promise<Change[]> {
+  if (from === to) return [];
+  const raw = await repo.sh`git diff-tree -r -z --no-renames --ignore-submodules=none ${from} ${to}`;
+  return [...raw.matchAll(/:\d+ (\d+) \w+ (\w+) (\w)\0([^\0]*)\0/g)].map(
+    ([, mode, object, status, path]) => ({ path, status, mode, object }) as Change,
+  );
+}
+
+/** The new path of each file that was moved, by its old one. */
+export async function renames(repo: Repo, from: string, to: string): Promise<Map<string, string>> {
+  const raw = await repo.sh`git diff-tree -r -z -M --diff-filter=R --name-status ${from} ${to}`;
+  return new Map([...raw.matchAll(/R\d+\0([^\0]*)\0([^\0]*)\0/g)].map(([, old = "", path = ""]) => [old, path]));
+}
+
+export async function sizes(repo: Repo, objects: string[]): Promise<number[]> {
+  if (objects.length === 0) return [];
+  const listed = await repo.sh.with({ input: objects.join("\n") })`git cat-file ${"--batch-check=%(objectsize)"}`;
+  return listed.split("\n").map(Number);
+}

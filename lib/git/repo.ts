@@ -1,0 +1,141 @@
+// The user's repository, and git on the host: no hooks, no prompts, and nothing that a branch could choose.
+
+import { existsSync, realpathSync } from "node:fs";
+import { join } from "node:path";
+import { Failure, lastLine } from "../failure.ts";
+import { type Env, hostEnv, type Shell, shell } from "../shell.ts";
+
+export interface Repo {
+  /** The user's working folder. */
+  root: string;
+  /** The git folder that all worktrees share. */
+  gitDir: string;
+  /** The kit's journal, logs and locks. */
+  state: string;
+  base: string;
+  /** The user's git settings, with lower-case section and key names. */
+  settings: Map<string, string>;
+  sh: Shell;
+}
+
+const GIT_VARIABLES =
+  /^(GIT_(CONFIG_\w+|(AUTHOR|COMMITTER)_(NAME|EMAIL)|EXEC_PATH|CEILING_DIRECTORIES)|EMAIL|GNUPGHOME|SSH_AUTH_SOCK|SUDO_UID|DEVELOPER_DIR)$/;
+
+type Place = Pick<Repo, "root" | "gitDir" | "state">;
+
+export async function findRoot(folder: string): Promise<Place> {
+  if (!existsSync(folder)) throw new Failure(`${folder} does not exist; REPO= takes the path of a git repository`);
+  const sh = shell({ cwd: folder, env: hostEnv(GIT_VARIABLES) });
+  const [version, paths] = await Promise.all([
+    sh.try`git version`,
+    sh.try`git rev-parse --path-format=absolute --show-toplevel --git-common-dir`,
+  ]);
+  const [found, major, minor] = /(\d+)\.(\d+)\S*/.exec(version.stdout) ?? [];
+  if (!found) throw new Failure("git is not installed; install git 2.38 or later");
+  if (Number(major) * 1000 + Number(minor) < 2038)
+    throw new Failure(`git ${found} is too old; install git 2.38 or later`);
+  const [root, gitDir] = paths.stdout.split("\n");
+  if (paths.code !== 0 || !root || !gitDir) {
+    throw new Failure(
+      `${folder} is not a git working folder (${lastLine(paths.stderr)}); run make there, or pass REPO=<path>`,
+    );
+  }
+  return { root: realpathSync(root), gitDir: realpathSync(gitDir), state: join(realpathSync(gitDir), "nightcrew") };
+}
+
+export async function openRepo(place: Place, namedBase: string): Promise<Repo> {
+  const user = shell({ cwd: place.root, env: hostEnv(GIT_VARIABLES) });
+  const [listed, base] = await Promise.all([user`git config --list -z`, namedBase || defaultBranch(user)]);
+  const settings = new Map(
+    listed.split("\0").map((entry): [string, string] => {
+      const [key = "", ...value] = entry.split("\n");
+      return [key, value.length > 0 ? value.join("\n") : "true"];
+    }),
+  );
+  const sh = user.with({ env: safeGitEnv(settings, base) });
+  return { ...place, base, settings, sh };
+}
+
+/** The remote's default branch, else the usual names, else the branch that is checked out. */
+async function defaultBranch(sh: Shell): Promise<string> {
+  const [remote, configured, current, local] = await Promise.all([
+    sh.try`git symbolic-ref -q refs/remotes/origin/HEAD`,
+    sh.try`git config init.defaultBranch`,
+    sh.try`git symbolic-ref -q HEAD`,
+    sh`git for-each-ref ${"--format=%(refname:lstrip=2)"} refs/heads`,
+  ]);
+  const name = (ref: string): string => ref.trim().replace(/^refs\/(heads|remotes\/origin)\//, "");
+  const usual = [name(remote.stdout), "main", "master", name(configured.stdout), "trunk", "develop"];
+  const branches = local.split("\n").filter((branch) => branch && !branch.startsWith("agent/"));
+  const chosen =
+    usual.find((branch) => branches.includes(branch)) ??
+    (branches.length <= 1 && (branches[0] ?? name(current.stdout)));
+  if (!chosen) throw new Failure("cannot tell which branch is the default; set AGENT_BASE=<branch> in agent.config");
+  return chosen;
+}
+
+function safeGitEnv(settings: Map<string, string>, base: string): Env {
+  const overrides: [string, string][] = [
+    ["core.hooksPath", "/dev/null"],
+    ["core.fsmonitor", "false"],
+    ["gc.auto", "0"],
+    ["maintenance.auto", "false"],
+    ["submodule.recurse", "false"],
+    ["log.showSignature", "false"],
+    ["color.ui", "never"],
+    ["i18n.commitEncoding", "UTF-8"],
+    ["i18n.logOutputEncoding", "UTF-8"],
+    [`branch.${base}.mergeOptions`, ""],
+  ];
+  for (const [key, value] of settings) {
+    if (/^hook\..+\.command$/.test(key)) overrides.push([key.replace(/command$/, "enabled"), "false"]);
+    // A merge driver is often a tracked script, and would be fed a branch's files.
+    if (/^merge\..+\.driver$/.test(key) && value !== "true") overrides.push([key, "git merge-file %A %O %B"]);
+  }
+  const first = Number(process.env.GIT_CONFIG_COUNT ?? 0);
+  return {
+    ...Object.fromEntries(
+      overrides.flatMap(([key, value], i) => [
+        [`GIT_CONFIG_KEY_${first + i}`, key],
+        [`GIT_CONFIG_VALUE_${first + i}`, value],
+      ]),
+    ),
+    GIT_CONFIG_COUNT: String(first + overrides.length),
+    GIT_TERMINAL_PROMPT: "0",
+    GIT_OPTIONAL_LOCKS: "0",
+    GIT_LITERAL_PATHSPECS: "1",
+    GIT_NO_REPLACE_OBJECTS: "1",
+    SSH_ASKPASS_REQUIRE: "never",
+  };
+}
+
+export async function tipOf(repo: Repo, branch: string): Promise<string | undefined> {
+  const { stdout } = await repo.sh.try`git rev-parse -q --verify ${`refs/heads/${branch}^{commit}`}`;
+  return stdout.trim() || undefined;
+}
+
+export async function baseCommit(repo: Repo): Promise<string> {
+  const commit = await tipOf(repo, repo.base);
+  if (commit) return commit;
+  if (!(await repo.sh`git for-each-ref --count=1 refs/heads`))
+    throw new Failure("the repository has no commits yet; commit something first");
+  throw new Failure(`the base branch ${repo.base} does not exist; set AGENT_BASE to a local branch`);
+}
+
+export async function isAncestor(repo: Repo, older: string, newer: string): Promise<boolean> {
+  return older === newer || repo.sh.ok`git merge-base --is-ancestor ${older} ${newer}`;
+}
+
+export async function mergeBase(repo: Repo, a: string, b: string): Promise<string | undefined> {
+  return (await repo.sh.try`git merge-base ${a} ${b}`).stdout.trim() || undefined;
+}
+
+/** A file's text in a commit or tree, if it is there. */
+export async function fileAt(repo: Repo, commit: string, path: string): Promise<string | undefined> {
+  const { code, stdout } = await repo.sh.try`git cat-file blob ${`${commit}:${path}`}`;
+  return code === 0 ? stdout : undefined;
+}
+
+export function short(commit: string): string {
+  return commit.slice(0, 8);
+}

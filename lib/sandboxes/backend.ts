@@ -1,0 +1,37 @@
+// What a sandbox backend provides. It only has to start the relay with its streams attached, and keep or drop files.
+
+import { kitFile } from "../kit.ts";
+import type { Env } from "../shell.ts";
+
+/** A command on the host whose stdin and stdout are the relay's. */
+export interface Launch {
+  argv: string[];
+  env: Env;
+}
+
+export interface Backend {
+  name: string;
+  /** Changes when the tools inside do. Layers and verdicts are cached by it. */
+  tools: string;
+  /** The folder, as the sandbox sees it, that holds workspace/, home/ and pass/. */
+  root(sandbox: string): string;
+  /** Creates a sandbox, empty or as a copy of a layer. */
+  start(sandbox: string, layer?: string): Promise<Launch>;
+  /** Ends whatever still runs in a sandbox, and enters it again with its files. */
+  reopen(sandbox: string): Promise<Launch>;
+  /** Turns a stopped sandbox into a layer. */
+  freeze(sandbox: string, layer: string): Promise<void>;
+  remove(sandbox: string): Promise<void>;
+  /** Does nothing while a sandbox still uses the layer. */
+  removeLayer(layer: string): Promise<void>;
+  /** Those of this repository. */
+  sandboxes(): Promise<string[]>;
+  layers(): Promise<string[]>;
+}
+
+/** Any user can write here in any image, so an image needs no folder or account of ours. */
+export const ROOT = "/var/tmp/nightcrew";
+
+export function relayArgs(root: string): string[] {
+  return ["-e", kitFile("lib/sandboxes/relay.cjs").replace(/^\s*(\/\/.*|\/\*\*.*\*\/)\n/gm, ""), root];
+}

@@ -1,0 +1,122 @@
+// The host's end of the relay (relay.cjs). Commands and the gateway's traffic share one process's stdin and stdout.
+
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { type ClientHttp2Stream, connect } from "node:http2";
+import { Duplex, Readable, type Writable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { Failure, lastLine, Outage } from "../failure.ts";
+import { type Env, killGroup } from "../shell.ts";
+import type { Launch } from "./backend.ts";
+
+export interface Job {
+  script: string;
+  args: string[];
+  env: Env;
+  stdin: string | Readable;
+  stdout: Writable;
+  stderr: Writable;
+  signal: AbortSignal;
+}
+
+export interface Connection {
+  /** The loopback port, inside the sandbox, that leads to the gateway. */
+  port: number;
+  /** Resolves to the exit code. */
+  run(job: Job): Promise<number>;
+  close(): Promise<void>;
+}
+
+/** The sandbox died, or its engine did. */
+export class SandboxLost extends Outage {}
+
+const START_SECONDS = 120;
+const MAX_CONNECTIONS = 256;
+const ignore = (): void => {};
+
+export async function openConnection(
+  { argv: [program = "", ...args], env }: Launch,
+  serve: (socket: Duplex) => void,
+): Promise<Connection> {
+  const child = spawn(program, args, { env, cwd: "/", detached: true });
+  let complaint = "";
+  child.stderr.on("data", (chunk: Buffer) => {
+    complaint = (complaint + chunk).slice(-2000);
+  });
+  child.on("error", () => {
+    complaint = `${program} is not installed`;
+  });
+  const exited = new Promise((resolve) => child.on("close", resolve));
+  const session = connect("http://sandbox", {
+    createConnection: () => Duplex.from({ readable: child.stdout, writable: child.stdin }).on("error", ignore),
+    maxSessionMemory: 64,
+    maxSendHeaderBlockLength: 2 ** 20,
+    settings: { initialWindowSize: 2 ** 18, enablePush: false },
+  }).on("error", ignore);
+  session.once("connect", () => session.setLocalWindowSize(2 ** 22));
+  child.on("close", () => session.destroy());
+  const request = (path: string, headers: Env = {}): ClientHttp2Stream =>
+    session.request({ ":method": "POST", ":path": path, ...headers }).on("error", ignore);
+
+  async function close(): Promise<void> {
+    child.stdin.destroy();
+    session.destroy();
+    const deadline = setTimeout(() => {
+      killGroup(child.pid);
+      child.stdout.destroy();
+      child.stderr.destroy();
+    }, 3000);
+    await exited;
+    clearTimeout(deadline);
+  }
+
+  // One /accept is always waiting, until the sandbox has its fill of connections.
+  let open = 0;
+  function accept(): void {
+    if (session.destroyed || session.closed) return;
+    const stream = request("/accept").once("response", () => {
+      if (++open < MAX_CONNECTIONS) accept();
+      stream.once("close", () => open-- === MAX_CONNECTIONS && accept());
+      serve(stream);
+    });
+  }
+
+  async function run({ script, args, env, stdin, stdout, stderr, signal }: Job): Promise<number> {
+    if (session.destroyed || session.closed) throw new SandboxLost("the sandbox has stopped");
+    const errors = request("/stderr").end();
+    const stream = request("/run", {
+      job: Buffer.from(JSON.stringify({ script, args, env, stderr: errors.id })).toString("base64"),
+    });
+    let code: number | undefined;
+    stream.on("trailers", (trailers) => {
+      code = Number(trailers.code);
+    });
+    const input = typeof stdin === "string" ? Readable.from([stdin]) : stdin;
+    input.pipe(stream);
+    try {
+      await Promise.all([pipeline(stream, stdout, { signal }), pipeline(errors, stderr, { signal })]);
+    } catch (error) {
+      if (signal.aborted) throw signal.reason;
+      if (error instanceof Failure) throw error;
+    } finally {
+      for (const part of [input, stream, errors]) part.destroy();
+    }
+    if (code === undefined)
+      throw new SandboxLost("the sandbox stopped in the middle of a command; it may have run out of memory");
+    return code;
+  }
+
+  try {
+    const hello = once(request("/hello").end().resume(), "response", {
+      signal: AbortSignal.timeout(START_SECONDS * 1000),
+    });
+    const [headers] = await Promise.race([hello, exited.then(() => Promise.reject(new Error()))]);
+    accept();
+    return { port: Number(headers.port), run, close };
+  } catch {
+    await close();
+    throw new SandboxLost(
+      lastLine(complaint.replace(/^(Run|See) '.*--help.*/m, "")) || `it did not start in ${START_SECONDS} s`,
+    );
+  }
+}

@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Commit whatever an agent left, and print a bundle of its work. Arguments: the branch, then the commits that the host has.
+set -euo pipefail
+branch=refs/heads/$1
+shift
+git() { command git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c commit.gpgSign=false "$@"; }
+export GIT_AUTHOR_NAME="Nightcrew agent" GIT_AUTHOR_EMAIL=nightcrew@localhost
+export GIT_COMMITTER_NAME=$GIT_AUTHOR_NAME GIT_COMMITTER_EMAIL=$GIT_AUTHOR_EMAIL
+
+has_markers() {
+  local file
+  while IFS= read -r -d '' file; do
+    grep -qsE '^(<{7}|>{7}) ' -- "$file" && return 0
+  done < <(git diff -z --name-only --diff-filter=U)
+  return 1
+}
+
+# The agent may have been stopped in the middle of any git command.
+rm -f .git/index.lock .git/HEAD.lock ".git/$branch.lock"
+if [ -d .git/rebase-merge ] || [ -d .git/rebase-apply ]; then git rebase --abort >&2 || git am --abort >&2; fi
+if has_markers; then git reset -q --merge || git reset -q --hard; fi
+git add -A
+if [ -f .git/MERGE_HEAD ] || ! git diff --cached --quiet; then git commit -q -m "Commit the edits that the agent left"; fi
+
+# It may also have left its branch. Work in both places is merged.
+if [ "$(git symbolic-ref -q HEAD || true)" != "$branch" ] && git rev-parse -q --verify "$branch" >/dev/null; then
+  git merge -q --no-edit "$branch" >&2 || git reset -q --hard "$branch"
+fi
+
+git update-ref refs/nightcrew/work HEAD
+if [ -n "$(git rev-list -1 HEAD --not "$@")" ]; then
+  git bundle create -q - refs/nightcrew/work --not "$@"
+else
+  # git refuses to write a bundle with no commits.
+  printf '# v2 git bundle\n%s refs/nightcrew/work\n\n' "$(git rev-parse HEAD)"
+  git pack-objects -q --stdout </dev/null
+fi

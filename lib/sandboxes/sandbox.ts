@@ -1,0 +1,222 @@
+// A running sandbox: commands, files and commits go in and out over the relay, and nothing is mounted.
+
+import { createWriteStream } from "node:fs";
+import { join } from "node:path";
+import { type Readable, Transform, Writable } from "node:stream";
+import { finished } from "node:stream/promises";
+import { Failure, lastLine, Outage } from "../failure.ts";
+import type { Gateway } from "../gateway/gateway.ts";
+import { importBundle, MAX_BUNDLE_BYTES, Refused } from "../git/bundle.ts";
+import { scratchFolder } from "../git/merge.ts";
+import type { Repo } from "../git/repo.ts";
+import { kitFile } from "../kit.ts";
+import { SELF } from "../lock.ts";
+import { inLines } from "../log.ts";
+import type { Env } from "../shell.ts";
+import type { Backend, Launch } from "./backend.ts";
+import { type Connection, openConnection } from "./connection.ts";
+
+export class TimedOut extends Failure {}
+
+export interface Command {
+  args?: string[];
+  env?: Env;
+  stdin?: string | Readable;
+  seconds?: number;
+  signal?: AbortSignal;
+}
+
+export interface Streamed extends Command {
+  /** The longest silence allowed. */
+  idleSeconds?: number;
+  stdout(lines: string): void;
+  /** Without this, stderr is part of stdout. */
+  stderr?(lines: string): void;
+}
+
+const MAX_ANSWER_BYTES = 1024 * 1024;
+const removals = new Set<Promise<void>>();
+let serial = 0;
+
+/** Sandboxes are removed in the background. A command waits for that before it exits. */
+export async function sandboxesRemoved(): Promise<void> {
+  while (removals.size > 0) await Promise.all(removals);
+}
+
+/** The process that made a sandbox, from its name. */
+export function ownerOf(name: string): string {
+  return name.replace(/-\d+$/, "");
+}
+
+/** One of the kit's own scripts for the inside of a sandbox. */
+export function inside(name: string): string {
+  return kitFile(`lib/sandboxes/inside/${name}.sh`);
+}
+
+export class Sandbox implements AsyncDisposable {
+  readonly root: string;
+  /** Set while it holds work that the host has not taken. It then outlives this process, for the next one to recover. */
+  precious = false;
+
+  private constructor(
+    readonly backend: Backend,
+    readonly name: string,
+    readonly gateway: Gateway,
+    private connection: Connection,
+  ) {
+    this.root = backend.root(name);
+  }
+
+  static async start(backend: Backend, gateway: Gateway, layer?: string): Promise<Sandbox> {
+    const name = `${SELF}-${serial++}`;
+    try {
+      return await Sandbox.enter(backend, name, gateway, await backend.start(name, layer));
+    } catch (error) {
+      await backend.remove(name);
+      throw error;
+    }
+  }
+
+  static async enter(backend: Backend, name: string, gateway: Gateway, launch: Launch): Promise<Sandbox> {
+    return new Sandbox(backend, name, gateway, await openConnection(launch, (socket) => gateway.serve(socket)));
+  }
+
+  /** The gateway's address, as the sandbox sees it. */
+  get gatewayUrl(): string {
+    return `http://127.0.0.1:${this.connection.port}`;
+  }
+
+  /** Runs a project's command or an agent, and returns its exit code. Output is streamed, and never kept whole. */
+  async run(command: string, { idleSeconds, stdout, stderr, ...options }: Streamed): Promise<number> {
+    const silence = new AbortController();
+    const idle = idleSeconds
+      ? setTimeout(() => silence.abort(new TimedOut(`silent for ${idleSeconds} s`)), idleSeconds * 1000)
+      : undefined;
+    const sink = (consume: (lines: string) => void): Writable => inLines(consume, () => idle?.refresh());
+    // Node hands out sockets, on which /dev/stdout cannot be opened. `cat` puts real pipes in between.
+    const script = `exec > >(cat) ${stderr ? "2> >(cat >&2)" : "2>&1"} </dev/null; exec bash -c "$@"`;
+    const args = [command, "bash", ...(options.args ?? [])];
+    try {
+      return await this.exec(script, { ...options, args }, sink(stdout), sink(stderr ?? stdout), silence);
+    } finally {
+      clearTimeout(idle);
+    }
+  }
+
+  /** Runs one of the kit's own scripts, and returns what it printed. */
+  async sh(script: string, options: Command = {}): Promise<string> {
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    const collect = new Writable({
+      write(chunk: Buffer, _encoding, done): void {
+        bytes += chunk.length;
+        chunks.push(chunk);
+        done(bytes > MAX_ANSWER_BYTES ? new Failure("a command in the sandbox printed more than 1 MB") : undefined);
+      },
+    });
+    await this.must(script, options, collect);
+    return Buffer.concat(chunks).toString();
+  }
+
+  async put(path: string, content: string | Readable): Promise<void> {
+    await this.sh('mkdir -p "$(dirname "$1")" && cat >"$1"', { args: [path], stdin: content });
+  }
+
+  /** Commits what is left over, and takes the commits that are newer than `known` into the repository. */
+  async exportWork(repo: Repo, branch: string, known: string[]): Promise<string> {
+    using folder = scratchFolder(repo);
+    const file = createWriteStream(join(folder.path, "bundle"));
+    let bytes = 0;
+    const capped = new Transform({
+      transform(chunk: Buffer, _encoding, done): void {
+        bytes += chunk.length;
+        done(bytes > MAX_BUNDLE_BYTES ? new Refused("its commits are larger than the limit of 512 MB") : null, chunk);
+      },
+    });
+    const written = finished(capped.pipe(file));
+    written.catch(() => capped.destroy(new Outage("a bundle could not be written; is the disk full?")));
+    try {
+      await this.must(inside("export"), { args: [branch, ...known] }, capped);
+    } catch (error) {
+      file.destroy();
+      // What failed on the host, such as a full disk, is no reason to give up the work.
+      throw error instanceof Outage || !(error instanceof Failure) ? error : new Refused(error.message);
+    }
+    await written;
+    return await importBundle(repo, String(file.path), known);
+  }
+
+  /** Ends every process in the sandbox and enters it again. Its files stay. */
+  async restart(): Promise<void> {
+    await this.connection.close();
+    this.connection = await openConnection(await this.backend.reopen(this.name), (socket) =>
+      this.gateway.serve(socket),
+    );
+  }
+
+  async freeze(layer: string): Promise<void> {
+    await this.connection.close();
+    await this.backend.freeze(this.name, layer);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    const removal = this.connection.close().then(() => (this.precious ? undefined : this.backend.remove(this.name)));
+    removals.add(removal);
+    void removal.finally(() => removals.delete(removal));
+  }
+
+  private async must(script: string, options: Command, stdout: Writable): Promise<void> {
+    let complaint = "";
+    const stderr = inLines((lines) => {
+      complaint = lastLine(lines) || complaint;
+    });
+    const code = await this.exec(script, options, stdout, stderr);
+    if (code !== 0) throw new Failure(complaint || `a command in the sandbox exited with ${code}`);
+  }
+
+  private async exec(
+    script: string,
+    options: Command,
+    stdout: Writable,
+    stderr: Writable,
+    stop = new AbortController(),
+  ): Promise<number> {
+    const { args = [], stdin = "", seconds = 900, signal } = options;
+    signal?.throwIfAborted();
+    const cancel = (): void => stop.abort(signal?.reason);
+    signal?.addEventListener("abort", cancel);
+    const deadline = setTimeout(() => stop.abort(new TimedOut(`timed out after ${seconds} s`)), seconds * 1000);
+    try {
+      return await this.connection.run({
+        script,
+        args,
+        env: { ...this.env(), ...options.env },
+        stdin,
+        stdout,
+        stderr,
+        signal: stop.signal,
+      });
+    } finally {
+      clearTimeout(deadline);
+      signal?.removeEventListener("abort", cancel);
+    }
+  }
+
+  private env(): Env {
+    const proxies = { HTTP_PROXY: this.gatewayUrl, HTTPS_PROXY: this.gatewayUrl, NO_PROXY: "localhost,127.0.0.1,::1" };
+    return {
+      ...proxies,
+      ...Object.fromEntries(Object.entries(proxies).map(([name, value]) => [name.toLowerCase(), value])),
+      HOME: `${this.root}/home`,
+      NIGHTCREW_ROOT: this.root,
+      USER: "agent",
+      LANG: "C.UTF-8",
+      CI: "true",
+      SHLVL: "1",
+      GIT_TERMINAL_PROMPT: "0",
+      GIT_EDITOR: "true",
+      // With no sandbox, git must never climb out of a broken workspace into a repository of the user's.
+      GIT_CEILING_DIRECTORIES: this.root,
+    };
+  }
+}
