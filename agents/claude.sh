@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Claude Code.
+# Install: @anthropic-ai/claude-code@2.1.358
+# Command: claude
+set -euo pipefail
+
+# A folder of this pass's own, so that nothing which the branch's setup left in the home folder is read.
+export CLAUDE_CONFIG_DIR="${AGENT_REPORT%/*}/claude"
+export CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 DISABLE_AUTOUPDATER=1 IS_SANDBOX=1
+# Its shell tool would give up on a test suite after two minutes.
+export BASH_DEFAULT_TIMEOUT_MS=$((AGENT_GATE_TIMEOUT * 1000)) BASH_MAX_TIMEOUT_MS=$((AGENT_GATE_TIMEOUT * 1000))
+
+[ "$AGENT_STEP" = review ] && usual=opus || usual=sonnet
+
+# The last two flags keep out the branch's own settings, hooks and MCP servers.
+exec claude -p --output-format stream-json --verbose --dangerously-skip-permissions --model="${AGENT_MODEL:-$usual}" \
+  --setting-sources user --strict-mcp-config

@@ -1,0 +1,3 @@
+// The host's half of claude.sh.
+
+export const provider: string = "anthropic";

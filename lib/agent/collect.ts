@@ -1,0 +1,137 @@
+// Takes a pass's commits and report out of its sandbox, and records what came of it. Recovery after a crash ends here too.
+
+import { basename } from "node:path";
+import { digest } from "../digest.ts";
+import type { Pass, Report, Started } from "../events.ts";
+import { Refused } from "../git/bundle.ts";
+import { changes } from "../git/changes.ts";
+import { moveBranch } from "../git/checkout.ts";
+import { workOn } from "../git/merge.ts";
+import { isAncestor, short, tipOf } from "../git/repo.ts";
+import type { Run } from "../run.ts";
+import type { Sandbox } from "../sandboxes/sandbox.ts";
+import { say } from "../terminal.ts";
+import { branchOf } from "../trackers/ticket.ts";
+import { MAX_REPORT_BYTES, parseReport } from "./report.ts";
+
+export interface Ending {
+  /** Stopped from outside, or by its provider. */
+  interrupted: boolean;
+  /** How it ended, if not with exit code 0. */
+  problem?: string;
+}
+
+type Result = Partial<Pass> & Pick<Pass, "outcome">;
+
+/** Its name is new to each pass, so that nothing left by the branch's setup can pose as the report. */
+export function passFolder(sandbox: Sandbox, started: Started): string {
+  return `${sandbox.root}/pass/${digest(basename(started.log), 8)}`;
+}
+
+export async function collect(run: Run, sandbox: Sandbox, started: Started, ending: Ending): Promise<Pass> {
+  const args = [`${passFolder(sandbox, started)}/report.json`, String(MAX_REPORT_BYTES + 1)];
+  const report = parseReport(await sandbox.sh('[ ! -f "$1" ] || head -c "$2" "$1" || true', { args }));
+  const interrupted = ending.interrupted && !report;
+  const result =
+    started.step === "review"
+      ? verdict(report, interrupted, ending)
+      : await work(run, sandbox, started, report, { ...ending, interrupted });
+  const pass = record(run, started, { ...report, ...result });
+  sandbox.precious = false;
+  return pass;
+}
+
+export function record(run: Run, { ticket, step, commit }: Started, result: Result & Partial<Report>): Pass {
+  const { status: _, ...rest } = result;
+  const pass: Pass = {
+    type: "pass",
+    ticket,
+    step,
+    commit,
+    summary: "",
+    issues: [],
+    changelog: [],
+    followups: [],
+    ...rest,
+  };
+  run.journal.append(pass);
+  const outcome = step === "review" && pass.outcome === "done" ? "approved" : pass.outcome;
+  const detail = pass.outcome === "changes" ? pass.issues.join("; ") : pass.summary;
+  say(`${step} ${outcome}${detail && `: ${detail.slice(0, 200)}`}`, { id: ticket });
+  return pass;
+}
+
+function verdict(report: Report | undefined, interrupted: boolean, { problem }: Ending): Result {
+  if (interrupted) return { outcome: "interrupted" };
+  if (!report) return { outcome: "invalid", summary: `the reviewer ${problem ?? "ended"} with no valid report` };
+  const unexplained = report.status === "changes" && report.issues.length === 0;
+  return {
+    outcome: report.status,
+    issues: unexplained ? [report.summary || "The reviewer asked for changes, and named none."] : report.issues,
+  };
+}
+
+/** A writer is judged by what its branch holds beyond the base, and not by its exit code or by what this pass added. */
+async function work(
+  run: Run,
+  sandbox: Sandbox,
+  started: Started,
+  report: Report | undefined,
+  ending: Ending,
+): Promise<Result> {
+  const { repo } = run;
+  const branch = branchOf({ id: started.ticket });
+  const failed = (summary: string): Result => ({ outcome: "failed", summary });
+  try {
+    const before = await workOn(repo, started.commit, started.base, run.journal.progress({ id: started.ticket }).fork);
+    const commit = await sandbox.exportWork(repo, branch, [started.commit, started.base]);
+    const caughtUp = await isAncestor(repo, started.base, commit);
+    const keptHistory = caughtUp || (await isAncestor(repo, before.fork, commit));
+    if (
+      !keptHistory ||
+      !((await moveBranch(repo, branch, started.commit, commit)) || (await tipOf(repo, branch)) === commit)
+    ) {
+      const aside = `${branch}-${short(commit)}`;
+      await repo.sh`git update-ref ${`refs/heads/${aside}`} ${commit}`;
+      return failed(
+        `${keptHistory ? `you changed or checked out ${branch} during the pass` : "the agent rewrote the base's history"}; its work is on ${aside}`,
+      );
+    }
+
+    const at = { commit, fork: caughtUp ? started.base : before.fork };
+    if (ending.interrupted) return { ...at, outcome: "interrupted" };
+    if (report?.status === "blocked") return { ...at, outcome: "blocked" };
+    if ((await changes(repo, at.fork, commit)).length === 0) {
+      const said = [
+        ending.problem && `it ${ending.problem}`,
+        report?.summary && `it says: ${report.summary}`,
+        `see ${started.log}`,
+      ];
+      return {
+        ...at,
+        ...failed(["the agent changed nothing", ...said].filter(Boolean).join("; ")),
+        crashed: Boolean(ending.problem) && !report,
+      };
+    }
+    if (started.step === "resolve" && !caughtUp)
+      return { ...at, outcome: "invalid", summary: "the conflict is still there" };
+    const issues = [
+      ...(report?.issues ?? []),
+      ...(started.step === "resolve" ? await markersLeft(run, started, commit) : []),
+    ];
+    return { ...at, issues, outcome: issues.length > 0 ? "changes" : "done" };
+  } catch (error) {
+    if (!(error instanceof Refused)) throw error;
+    return failed(`the agent's work was not taken: ${error.message}`);
+  }
+}
+
+async function markersLeft({ repo, journal }: Run, started: Started, commit: string): Promise<string[]> {
+  const files = journal.progress({ id: started.ticket }).conflicts.slice(0, 500);
+  const marker = `^>{7} (${started.base}|[0-9a-f]{7,} \\()`;
+  const { stdout } = await repo.sh.try`git grep -lzE ${marker} ${commit} -- ${files}`;
+  return stdout
+    .split("\0")
+    .filter(Boolean)
+    .map((found) => `${found.slice(commit.length + 1)} still has conflict markers.`);
+}

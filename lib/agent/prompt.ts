@@ -1,0 +1,82 @@
+// Builds a pass's prompt from prompts/. Everything in it comes from the host or the base, never from the branch's say-so.
+
+import { resolve } from "node:path";
+import { redact } from "../config/secrets.ts";
+import { Failure, messageOf } from "../failure.ts";
+import { fileAt } from "../git/repo.ts";
+import { kitFile } from "../kit.ts";
+import { perRun, type Run } from "../run.ts";
+import type { Workspace } from "../sandboxes/workspace.ts";
+import { normalized, readTextFile } from "../text-file.ts";
+import { branchOf, type Ticket } from "../trackers/ticket.ts";
+
+export type Values = Record<string, string>;
+
+const INSTRUCTION_FILES = ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"];
+
+/** Inside a fence that is longer than any in the text, so that the text cannot end it. */
+export function quoted(text: string): string {
+  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return text.trim() ? `${fence}\n${text.replace(/^\n+|\s+$/g, "")}\n${fence}` : "";
+}
+
+export function listed(items: string[]): string {
+  return quoted(items.map((item) => `- ${item}`).join("\n"));
+}
+
+/**
+ * Fills in `{{name}}`, in one sweep so that a value is never read as a template. A paragraph that has an empty
+ * value is left out.
+ */
+export function render(template: string, values: Values, file: string): string {
+  const value = (name: string): string => {
+    if (!Object.hasOwn(values, name))
+      throw new Failure(`${file} uses {{${name}}}, which is not one of: ${Object.keys(values).join(", ")}`);
+    return values[name] ?? "";
+  };
+  const placeholder = /\{\{(\w+)\}\}/g;
+  return normalized(template)
+    .trim()
+    .split(/\n{2,}/)
+    .filter((paragraph) => [...paragraph.matchAll(placeholder)].every(([, name = ""]) => value(name)))
+    .map((paragraph) => paragraph.replace(placeholder, (_, name: string) => value(name)))
+    .join("\n\n");
+}
+
+export const projectRules: (run: Run) => string = perRun(({ repo, config }) => {
+  try {
+    return config.AGENT_RULES && normalized(readTextFile(resolve(repo.root, config.AGENT_RULES)));
+  } catch (error) {
+    throw new Failure(`AGENT_RULES names ${config.AGENT_RULES}, which cannot be read: ${messageOf(error)}`);
+  }
+});
+
+export async function buildPrompt(
+  run: Run,
+  ticket: Ticket,
+  workspace: Workspace,
+  step: string,
+  own: Values,
+): Promise<string> {
+  const { repo, config } = run;
+  const instructions = await Promise.all(INSTRUCTION_FILES.map((file) => fileAt(repo, workspace.base, file)));
+  const values = {
+    id: ticket.id,
+    ticket: quoted(ticket.text),
+    branch: branchOf(ticket),
+    base: repo.base,
+    gates: listed(config.gates.map(({ name, command }) => `${name}: ${command}`)),
+    setup: quoted(config.AGENT_SETUP),
+    setupFailure: workspace.setupRed?.reason ?? "",
+    instructions: quoted(
+      instructions.flatMap((text, i) => (text ? `[${INSTRUCTION_FILES[i]}]\n${text}` : [])).join("\n\n"),
+    ),
+    rules: quoted(projectRules(run)),
+    ...own,
+  };
+  const parts = [step, "shared/project", step === "review" ? "shared/judge" : "shared/writer"].map(
+    (name) => `prompts/${name}.md`,
+  );
+  return redact(`${parts.map((file) => render(kitFile(file), values, file)).join("\n\n")}\n`);
+}

@@ -1,0 +1,47 @@
+// Makes a step a command that a person can run on one ticket, with no launcher.
+
+import { type Args, command } from "./command.ts";
+import { Failure } from "./failure.ts";
+import { landedOn } from "./git/landed.ts";
+import { baseCommit, short } from "./git/repo.ts";
+import { hold } from "./hold.ts";
+import { checkAgents } from "./preflight.ts";
+import { needsPerson } from "./progress.ts";
+import { finishLandings, resume } from "./recover.ts";
+import type { Run } from "./run.ts";
+import { print } from "./terminal.ts";
+import { lockName, pick } from "./tickets.ts";
+import { named, type Ticket } from "./trackers/ticket.ts";
+
+/** Runs `main` on the ticket that N= names, while no other process can work on it. */
+export function ticketCommand(
+  meta: ImportMeta,
+  main: (run: Run, ticket: Ticket, args: Args) => Promise<unknown>,
+): void {
+  command(meta, async (run, args) => {
+    const ticket = pick(await run.tracker.list(), args.N ?? "");
+    const landed = (await landedOn(run.repo, await baseCommit(run.repo)))(ticket);
+    if (landed) {
+      await finishLandings(run);
+      return print(`ticket ${ticket.id} has already landed, as ${short(landed)}; more work needs a new ticket`);
+    }
+    using lock = run.locks.take(lockName(ticket));
+    if (!lock) throw new Failure(`ticket ${ticket.id} is being worked right now; wait for it, or run make agent-stop`);
+    await resume(run, ticket);
+    return await main(run, ticket, args);
+  });
+}
+
+/** The same for an agent's step. It says what to type next. */
+export function stepCommand(meta: ImportMeta, step: (run: Run, ticket: Ticket) => Promise<unknown>): void {
+  ticketCommand(meta, async (run, ticket) => {
+    await checkAgents(run);
+    await step(run, ticket);
+    const progress = run.journal.progress(ticket);
+    const reason = needsPerson(progress, run.config.AGENT_REPAIRS);
+    if (reason) await hold(run, ticket, reason);
+    const next = reason ? "agent-requeue" : progress.next === "land" ? "land" : `agent-${progress.next}`;
+    print(`next: make ${next} ${named(ticket)}`);
+    return reason ? 2 : 0;
+  });
+}

@@ -1,0 +1,94 @@
+// Makes a script a command. The "Usage:" line of its header says which arguments it takes.
+
+import { setMaxListeners } from "node:events";
+import { readFileSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import { KEYS } from "./config/config.ts";
+import { CREDENTIALS } from "./config/secrets.ts";
+import { didYouMean } from "./config/spelling.ts";
+import { Failure, messageOf } from "./failure.ts";
+import { CWD } from "./kit.ts";
+import { openRun, type Run } from "./run.ts";
+import { oneLine, plain, print } from "./terminal.ts";
+
+/** A flag is "1" or absent. */
+export type Args = Record<string, string | undefined>;
+
+/** A signal asked the command to end. */
+export class Stopped extends Failure {}
+
+const USUAL_VARIABLES = /^(DEBUG|NO_COLOR|DOCKER_\w+|\w+_BASE_URL|GITHUB_\w+|(HTTPS?|NO)_PROXY|XDG_\w+|PATH|HOME)$/;
+
+/** Runs `main` when the calling file is the program, and does nothing when it is imported. `main` may return an exit code. */
+export function command(meta: ImportMeta, main: (run: Run, args: Args) => Promise<unknown>): void {
+  plainCommand(meta, async (args) => {
+    const run = await openRun(repoFolder(args), { dryRun: Boolean(args.DRY_RUN) });
+    stopOnSignals(run);
+    return main(run, args);
+  });
+}
+
+/** The first signal lets passes hand in their work. A second Ctrl-C ends the process, and the next start recovers. */
+export function stopOnSignals(run: Run): void {
+  setMaxListeners(0, run.signal);
+  const stop = (signal: string): void => run.stop(new Stopped(`stopped by ${signal}`));
+  process.once("SIGINT", stop).on("SIGTERM", stop).on("SIGHUP", stop);
+}
+
+export function repoFolder({ REPO = "." }: Args): string {
+  return resolve(CWD, REPO.replace(/^~(?=\/|$)/, homedir()));
+}
+
+/** As `command`, for one that opens no run. */
+export function plainCommand(meta: ImportMeta, main: (args: Args) => Promise<unknown>): void {
+  if (!process.argv[1] || realpathSync(process.argv[1]) !== meta.filename) return;
+  // A closed terminal or pipe must not end a landing halfway.
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+  const header = /^(\/\/.*\n)+/.exec(readFileSync(meta.filename, "utf8"))?.[0].replace(/^\/\/ ?/gm, "") ?? "";
+  const start = async (): Promise<unknown> =>
+    process.argv.some((arg) => /^(--help|-h)$/.test(arg)) ? print(header.trim()) : main(readArgs(header));
+  start().then(
+    (code) => {
+      process.exitCode = typeof code === "number" ? code : 0;
+    },
+    (error) => {
+      const detail =
+        process.env.DEBUG && error instanceof Error ? plain(error.stack ?? "") : oneLine(messageOf(error), 2000);
+      process.stderr.write(`nightcrew: ${detail}\n`);
+      process.exitCode = error instanceof Failure ? error.exitCode : 1;
+    },
+  );
+}
+
+function readArgs(header: string): Args {
+  const usage = /^Usage: (.*)/m.exec(header)?.[1] ?? "";
+  const declared = [...`${usage} [REPO=<path>]`.matchAll(/(\[?)\b([A-Z_]+)=(1?)/g)];
+  const names = declared.map(([, , name = ""]) => name);
+  const fail = (problem: string): never => {
+    throw new Failure(`${problem}; usage: ${usage}`);
+  };
+
+  // The Makefile lists the variables on its command line. A mistyped one must not widen a run to the whole queue.
+  const typed = process.env.NIGHTCREW_ARGS?.split(" ").filter(Boolean) ?? [];
+  for (const arg of process.argv.slice(2)) {
+    const [, name = "", value] = /^(\w+)=(.*)$/s.exec(arg) ?? fail(`unknown argument "${arg}"`);
+    process.env[name] = value;
+    typed.push(name);
+  }
+  for (const name of typed) {
+    if (name.startsWith("GATE_")) fail(`${name} is read from agent.config only`);
+    const known = [...names, ...KEYS, ...CREDENTIALS].includes(name) || USUAL_VARIABLES.test(name);
+    if (!known) fail(`unknown argument ${name}${didYouMean(name, [...names, ...KEYS])}`);
+  }
+
+  const args: Args = {};
+  for (const [, optional, name = "", isFlag] of declared) {
+    const value = process.env[name];
+    if (isFlag && !/^(1|true|yes|0|false|no|)$/i.test(value ?? "")) fail(`${name} must be 1 or 0, not "${value}"`);
+    if (!isFlag && !value?.trim() && (!optional || (name === "N" && value !== undefined)))
+      fail(`${name} needs a value`);
+    args[name] = isFlag ? (/^(1|true|yes)$/i.test(value ?? "") ? "1" : undefined) : value || undefined;
+  }
+  return args;
+}

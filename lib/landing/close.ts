@@ -1,0 +1,41 @@
+// What follows a landing. Each part is safe to repeat, so the next start can finish what a crash cut short.
+
+import { changes } from "../git/changes.ts";
+import { moveBranch } from "../git/checkout.ts";
+import { short } from "../git/repo.ts";
+import type { Run } from "../run.ts";
+import { say } from "../terminal.ts";
+import { branchOf, type Ticket } from "../trackers/ticket.ts";
+
+/** `tip` is the branch's commit that landed. A branch that has moved on from it is kept. */
+export async function closeLanded(run: Run, ticket: Ticket, commit: string, tip?: string): Promise<void> {
+  const { repo, tracker, journal } = run;
+  const current = (await tracker.list()).tickets.find(({ id }) => id === ticket.id);
+  // If the commit set the status, a file that still says otherwise belongs to another branch of the user's.
+  if (
+    current &&
+    current.status !== "done" &&
+    !(await changes(repo, `${commit}^`, commit)).some(({ path }) => path === current.file)
+  ) {
+    await tracker.update(current, "done");
+  }
+
+  const progress = journal.progress(ticket);
+  const followups: string[] = [];
+  for (const { title, body } of progress.followups.slice(0, 10))
+    followups.push(await tracker.propose(title, body, ticket));
+
+  const { id, title, fingerprint } = ticket;
+  journal.append({
+    type: "landed",
+    ticket: id,
+    title,
+    fingerprint,
+    commit,
+    tip,
+    changelog: progress.changelog,
+    followups,
+  });
+  say(`landed on ${repo.base} as ${short(commit)}`, ticket);
+  if (tip) await moveBranch(repo, branchOf(ticket), tip);
+}

@@ -1,0 +1,180 @@
+// The files that could loosen a check or run on the host. docs/safety.md lists them, and a test keeps it in step.
+
+import { relative, resolve } from "node:path";
+import { adaptersInUse, companionPath } from "../agent/adapter.ts";
+import { literal, matcher } from "../globs.ts";
+import { KIT } from "../kit.ts";
+import type { Run } from "../run.ts";
+import { ticketFolder } from "../trackers/files.ts";
+
+/** Patterns are as in .gitignore, in any letter case. */
+export const CONTROLS: Record<string, string[]> = {
+  "CI or hooks": [
+    ".github/",
+    ".gitlab-ci.yml",
+    ".gitlab/",
+    ".circleci/",
+    ".buildkite/",
+    ".forgejo/",
+    ".gitea/",
+    ".woodpecker*",
+    ".travis.yml",
+    ".drone.yml",
+    "azure-pipelines*",
+    "bitbucket-pipelines.yml",
+    "Jenkinsfile*",
+    ".ci/",
+    "CODEOWNERS",
+    ".husky/",
+    ".githooks/",
+    ".pre-commit-config.y*ml",
+    "{,.}lefthook*",
+    ".lintstagedrc*",
+    "lint-staged.config.*",
+  ],
+  "a Makefile or the like": ["{,GNU}Makefile", "*.mk", "{,.}justfile", "Taskfile*.y*ml", "Rakefile"],
+  "agent instructions or settings": [
+    "{AGENTS,CLAUDE,GEMINI}{,.local,.override}.md",
+    ".claude/",
+    ".codex/",
+    ".gemini/",
+    ".agents/",
+    ".opencode/",
+    "opencode.json*",
+    ".mcp.json",
+    ".cursor/",
+    ".cursorrules",
+    ".windsurf*",
+    ".clinerules",
+    ".junie/",
+    ".aider*",
+  ],
+  "run by a shell, an editor or a package manager": [
+    ".envrc",
+    ".env",
+    "{,.}mise{,.*}.toml",
+    ".mise/",
+    ".vscode/",
+    ".idea/",
+    ".zed/",
+    ".devcontainer*",
+    ".exrc",
+    ".nvim.lua",
+    ".lazy.lua",
+    ".vimrc",
+    ".dir-locals.el",
+    ".npmrc",
+    ".yarnrc*",
+    "**/.yarn/{releases,plugins}/",
+    ".pnpmfile.*",
+    "**/.cargo/config*",
+    "node_modules/",
+    ".venv/",
+  ],
+  "git settings": [".gitmodules", ".gitattributes", ".lfsconfig"],
+};
+
+/** Held too, except inside a package that the branch itself adds. */
+export const CHECK_SETTINGS: string[] = [
+  "{jest,vitest,vite,playwright,cypress,ava,eslint,prettier,stylelint,oxlint}.{config,workspace}.*",
+  "karma.conf.*",
+  ".{eslint,prettier,stylelint,mocha,nyc,c8,oxlint,shellcheck,markdownlint}rc*",
+  ".{eslint,prettier,stylelint}ignore",
+  "biome.json*",
+  "{ts,js}config*.json",
+  "bunfig.toml",
+  "turbo.json",
+  "nx.json",
+  "{,.}pytest.{ini,toml}",
+  "tox.ini",
+  "noxfile.py",
+  "setup.cfg",
+  "{,.}ruff.toml",
+  ".flake8",
+  "{,.}mypy.ini",
+  "{,.}pylintrc",
+  "pyrightconfig.json",
+  ".coveragerc",
+  ".rubocop*.yml",
+  ".rspec",
+  ".golangci.*",
+  "{,.}{clippy,rustfmt}.toml",
+  "nextest.toml",
+  "phpunit.xml*",
+  "phpstan*.neon*",
+  "*.runsettings",
+];
+
+const KIT_PARTS = [
+  "scripts",
+  "lib",
+  "agents",
+  "docker",
+  "prompts",
+  "Makefile",
+  "package.json",
+  "package-lock.json",
+  "tsconfig.json",
+];
+
+export interface Controls {
+  /** What kind of control a path is, if it is one. */
+  kindOf(path: string): string | undefined;
+  isCheckSetting(path: string): boolean;
+  /** Named by AGENT_UNPROTECTED, and no part of the kit or its settings. */
+  isReleased(path: string): boolean;
+  /** Files that a gate or git itself would run, should they exist. */
+  programs: Set<string>;
+}
+
+export function controlsOf({ repo, config }: Run): Controls {
+  const fromRoot = (paths: string[]): string[] =>
+    paths
+      .filter(Boolean)
+      .map((path) => relative(repo.root, resolve(repo.root, path)))
+      .filter((path) => path && !path.startsWith("../"))
+      .map(literal);
+  const adapters = adaptersInUse(repo.root, config).flatMap((adapter) => [adapter.path, companionPath(adapter)]);
+  const isKit = matcher([
+    "/.nightcrew",
+    "/agent.config{,.local}",
+    ...fromRoot([...(KIT === repo.root ? KIT_PARTS : [KIT]), ...adapters, config.AGENT_RULES]),
+  ]);
+  const tickets = fromRoot([ticketFolder(config)]);
+  const kinds = Object.entries({
+    ...CONTROLS,
+    "a ticket":
+      tickets.length > 0
+        ? tickets.map((folder) => `${folder}/*.{md,markdown}`)
+        : resolve(repo.root, ticketFolder(config)) === repo.root
+          ? ["/*.{md,markdown}"]
+          : [],
+    "a git hook": fromRoot([repo.settings.get("core.hookspath") ?? ""]),
+    "listed in AGENT_PROTECTED": config.AGENT_PROTECTED,
+  }).map(([kind, globs]) => ({ kind, matches: matcher(globs) }));
+  const isUnprotected = matcher(config.AGENT_UNPROTECTED);
+  const gitCommands = [...repo.settings]
+    .filter(([key]) => /^filter\..+\.(clean|smudge|process)$/.test(key))
+    .map(([, value]) => value);
+
+  return {
+    kindOf: (path) => (isKit(path) ? "the kit or its settings" : kinds.find(({ matches }) => matches(path))?.kind),
+    isCheckSetting: matcher(CHECK_SETTINGS),
+    isReleased: (path) => isUnprotected(path) && !isKit(path),
+    programs: new Set(
+      [
+        ...config.gates.map(({ command }) => command),
+        config.AGENT_SETUP,
+        config.AGENT_REGENERATE,
+        ...gitCommands,
+      ].flatMap(programsIn),
+    ),
+  };
+}
+
+/** The scripts that a command line starts: `./check` and `sh ci/test.sh`, but not the `src` of `eslint src`. */
+export function programsIn(command: string): string[] {
+  const start =
+    /(?:^|[;&|(\n])\s*(?:\w+=\S*\s+)*(?:(?:ba|z|da)?sh|source|\.|node|tsx|python3?|ruby|perl|)(?:\s+-\S+)*\s*(?<![\w.])["']?([\w./-]+)/g;
+  return [...command.matchAll(start)].map(([, path = ""]) => path.replace(/^\.\//, "").toLowerCase());
+}

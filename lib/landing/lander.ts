@@ -1,0 +1,151 @@
+// Lands whatever is waiting, in batches: stack the merges, gate the tip once, and move the base to the green prefix.
+
+import type { Red } from "../events.ts";
+import type { Moved } from "../git/checkout.ts";
+import { searchPrefixes } from "./search.ts";
+
+export type Outcome =
+  | { kind: "landed"; commit: string }
+  | { kind: "red"; red: Red; commit: string }
+  | { kind: "conflict"; files: string[] }
+  | { kind: "held"; reasons: string[] }
+  | { kind: "waiting"; reason: string };
+
+/** A merge commit, and why it needs a person's yes, if it does. */
+export type Merged = { kind: "merged"; commit: string; holds: string[] };
+
+/** All of the lander's I/O. */
+export interface Ports<Job> {
+  batchSize: number;
+  freeSlots(): number;
+  /** Looks at the base, once for each batch. */
+  begin(): Promise<{ base: string; merge(job: Job, onto: string): Promise<Merged | Outcome> }>;
+  gates(commit: string, fresh?: boolean): Promise<Red | undefined>;
+  /** Whether a red merge of this job says nothing about it, since the base is red too. */
+  isExcused(job: Job, base: string): Promise<boolean>;
+  move(base: string, tip: string, jobs: Job[]): Promise<Moved>;
+}
+
+interface Waiter<Job> {
+  job: Job;
+  restacks: number;
+  flakes: number;
+  /** Git refused a batch that it was in, so it goes by itself to find out whose fault that was. */
+  alone: boolean;
+  settle(outcome: Outcome): void;
+  fail(error: unknown): void;
+}
+
+type Stacked<Job> = { waiter: Waiter<Job>; commit: string };
+
+const MAX_RESTACKS = 20;
+const MAX_FLAKES = 3;
+
+export class Lander<Job> {
+  private readonly line: Waiter<Job>[] = [];
+  private busy = false;
+
+  constructor(private readonly ports: Ports<Job>) {}
+
+  land(job: Job): Promise<Outcome> {
+    return new Promise((settle, fail) => {
+      this.line.push({ job, restacks: 0, flakes: 0, alone: false, settle, fail });
+      void this.drain();
+    });
+  }
+
+  /** There is no timer. Whatever arrives while one batch is gated makes up the next. */
+  private async drain(): Promise<void> {
+    if (this.busy) return;
+    this.busy = true;
+    while (this.line.length > 0) {
+      const batch = this.line.splice(0, 1);
+      try {
+        const { base, merge } = await this.ports.begin();
+        if (!batch[0]?.alone) batch.push(...this.line.splice(0, this.ports.batchSize - 1));
+        const { stack, later } = await this.stack(batch, base, merge);
+        this.line.unshift(...(await this.gateAndMove(stack, base)), ...later);
+      } catch (error) {
+        for (const waiter of batch) waiter.fail(error);
+      }
+    }
+    this.busy = false;
+  }
+
+  private async stack(
+    batch: Waiter<Job>[],
+    base: string,
+    merge: (job: Job, onto: string) => Promise<Merged | Outcome>,
+  ) {
+    const stack: Stacked<Job>[] = [];
+    const later: Waiter<Job>[] = [];
+    const isClean = (merged: Merged | Outcome): boolean => merged.kind === "merged" && merged.holds.length === 0;
+    for (const waiter of batch) {
+      try {
+        const onto = stack.at(-1)?.commit ?? base;
+        let merged = await merge(waiter.job, onto);
+        if (merged.kind === "merged" && isClean(merged)) {
+          stack.push({ waiter, commit: merged.commit });
+          continue;
+        }
+        // The trouble may lie with a merge below it, which has not landed and may never.
+        if (onto !== base && merged.kind !== "waiting") merged = await merge(waiter.job, base);
+        if (isClean(merged)) later.push(waiter);
+        else if (merged.kind !== "merged") waiter.settle(merged);
+        else this.gateAside({ waiter, commit: merged.commit }, base, merged.holds).catch(waiter.fail);
+      } catch (error) {
+        waiter.fail(error);
+      }
+    }
+    return { stack, later };
+  }
+
+  /** Returns those that have to be stacked again. */
+  private async gateAndMove(stack: Stacked<Job>[], base: string): Promise<Waiter<Job>[]> {
+    if (stack.length === 0) return [];
+    const tipOf = (length: number): string => stack[length - 1]?.commit ?? base;
+    const { green } = await searchPrefixes(
+      stack.length,
+      (length) => this.ports.gates(tipOf(length)),
+      this.ports.freeSlots,
+    );
+    const waiters = stack.map(({ waiter }) => waiter);
+    const jobs = waiters.slice(0, green).map(({ job }) => job);
+    const moved = green === 0 ? "moved" : await this.ports.move(base, tipOf(green), jobs);
+
+    if (moved === "stale") {
+      for (const waiter of waiters)
+        if (++waiter.restacks > MAX_RESTACKS) waiter.settle({ kind: "waiting", reason: "the base keeps moving" });
+      return waiters.filter(({ restacks }) => restacks <= MAX_RESTACKS);
+    }
+    if (moved !== "moved") {
+      for (const waiter of waiters.slice(0, green)) waiter.alone = true;
+      if (green === 1) waiters.shift()?.settle({ kind: "waiting", reason: moved.refused });
+      return waiters;
+    }
+    for (const { waiter, commit } of stack.slice(0, green)) waiter.settle({ kind: "landed", commit });
+    const culprit = stack[green];
+    if (culprit) this.confirmRed(culprit, tipOf(green)).catch(culprit.waiter.fail);
+    return waiters.slice(green + 1);
+  }
+
+  /** A person is asked only about work that is green. Nothing is stacked on it. */
+  private async gateAside(stacked: Stacked<Job>, base: string, reasons: string[]): Promise<void> {
+    if (await this.ports.gates(stacked.commit)) await this.confirmRed(stacked, base);
+    else stacked.waiter.settle({ kind: "held", reasons });
+  }
+
+  /** Runs the culprit's prefix once more, to rule out a flake, while the next batch goes ahead. */
+  private async confirmRed({ waiter, commit }: Stacked<Job>, below: string): Promise<void> {
+    const red = await this.ports.gates(commit, true);
+    if (red && (await this.ports.isExcused(waiter.job, below)))
+      waiter.settle({ kind: "waiting", reason: "the base is red" });
+    else if (red) waiter.settle({ kind: "red", red, commit });
+    else if (++waiter.flakes > MAX_FLAKES)
+      waiter.settle({ kind: "held", reasons: [`the gates went red and then green on it ${waiter.flakes} times`] });
+    else {
+      this.line.unshift(waiter);
+      await this.drain();
+    }
+  }
+}

@@ -1,0 +1,63 @@
+// The parts of a manifest that decide what runs and how strictly. A new dependency touches none of them.
+
+import { basename } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { parse as parseToml } from "smol-toml";
+
+const tools = (names: string): string[] => names.split(" ").map((name) => `tool.${name}`);
+
+export const MANIFEST_KEYS: Record<string, string[]> = {
+  "package.json":
+    "scripts config wireit jest mocha ava tap c8 nyc eslintConfig eslintIgnore prettier stylelint xo standard husky lint-staged simple-git-hooks".split(
+      " ",
+    ),
+  "composer.json": ["scripts"],
+  "deno.json": ["tasks", "test", "lint", "fmt", "exclude", "compilerOptions"],
+  "pyproject.toml": tools(
+    "pytest ruff mypy pyright pylint flake8 black coverage tox poe taskipy pdm.scripts hatch.envs",
+  ),
+  "cargo.toml": [
+    "lints",
+    "workspace.lints",
+    "workspace.exclude",
+    "workspace.default-members",
+    "lib.test",
+    "lib.doctest",
+    "package.autotests",
+  ],
+};
+
+export function isManifest(path: string): boolean {
+  return Object.hasOwn(MANIFEST_KEYS, basename(path).toLowerCase());
+}
+
+/** The keys that differ. A deleted manifest has none of them. */
+export function changedKeys(path: string, before: string, after: string | undefined): string[] {
+  const name = basename(path).toLowerCase();
+  const read = (text: string): unknown => (name.endsWith(".json") ? JSON.parse(text.trim()) : parseToml(text.trim()));
+  const at = (value: unknown, key: string): unknown =>
+    key.split(".").reduce((part, step) => (part as Record<string, unknown> | undefined)?.[step], value);
+  try {
+    const [old, now] = [read(before), after === undefined ? {} : read(after)];
+    // A package that leaves the workspace takes its tests with it. One that joins is ordinary work.
+    const members = (manifest: unknown, key: string): unknown[] =>
+      [at(manifest, key) ?? []].flat().filter((item) => typeof item === "string");
+    const shrunk = ["workspaces", "workspaces.packages", "workspace.members"].filter((key) => {
+      const [was, is] = [members(old, key), members(now, key)];
+      return (
+        was.some((member) => !is.includes(member)) ||
+        is.some((member) => String(member).startsWith("!") && !was.includes(member))
+      );
+    });
+    return [...(MANIFEST_KEYS[name] ?? []).filter((key) => !isDeepStrictEqual(at(old, key), at(now, key))), ...shrunk];
+  } catch {
+    return ["text, which cannot be parsed"];
+  }
+}
+
+/** A conftest.py is mostly fixtures. Its hooks can skip any test. */
+export function pytestHooks(text: string): string {
+  return (text.match(/^(?:def pytest_|collect_ignore|pytest_plugins).*(?:\n(?:[\s)\]].*)?$)*/gm) ?? [])
+    .map((block) => block.trim())
+    .join("\n");
+}

@@ -1,0 +1,90 @@
+// Makes the one commit in which a ticket would land.
+
+import { type Change, changes } from "../git/changes.ts";
+import { trailers } from "../git/landed.ts";
+import { editTree, mergeTree, userCommit, type Work, workOn } from "../git/merge.ts";
+import { fileAt } from "../git/repo.ts";
+import { matcher } from "../globs.ts";
+import { perRun, type Run } from "../run.ts";
+import { oneLine, plain, some } from "../terminal.ts";
+import type { Ticket } from "../trackers/ticket.ts";
+import { controlsOf } from "./controls.ts";
+import { holdsOn } from "./holds.ts";
+import type { Merged, Outcome } from "./lander.ts";
+import { regenerate } from "./regenerate.ts";
+
+export interface Job {
+  /** With the ticket's own signal. */
+  run: Run;
+  ticket: Ticket;
+  tip: string;
+  /** A person has said yes, so nothing is held. */
+  byHand: boolean;
+}
+
+export interface Batch {
+  base: string;
+  /** Which of the user's files a set of changes would touch. */
+  inTheWay(changed: Change[]): string[];
+}
+
+const controls = perRun(controlsOf);
+
+export async function mergeJob(
+  { run, ticket, tip, byHand }: Job,
+  onto: string,
+  { base, inTheWay }: Batch,
+): Promise<Merged | Outcome> {
+  const { repo, config } = run;
+  const progress = run.journal.progress(ticket);
+  const work = await workOn(repo, tip, base, progress.fork);
+  let { tree, conflicts } = await mergeTree(repo, onto, work);
+  if (!conflicts.every(matcher(config.AGENT_GENERATED))) return { kind: "conflict", files: conflicts };
+
+  let changed = await changes(repo, onto, tree);
+  const blocking = inTheWay(changed);
+  if (blocking.length > 0)
+    return {
+      kind: "waiting",
+      reason: `it would overwrite your uncommitted ${some(blocking)}; commit, stash or move that`,
+    };
+  if (conflicts.length > 0) {
+    const settled = await regenerate(run, ticket, { base, onto, tree, files: conflicts });
+    if (!settled) return { kind: "conflict", files: conflicts };
+    [tree, changed] = [settled, await changes(repo, onto, settled)];
+  }
+
+  const holds = byHand ? [] : await holdsOn(repo, controls(run), onto, tree, changed);
+  const closing = (await closingEdit(run, ticket, base, tree)).filter((edit) => inTheWay([edit]).length === 0);
+  const commit = await userCommit(
+    repo,
+    await editTree(repo, tree, closing),
+    parents(run, onto, work),
+    message(ticket, progress.summary),
+  );
+  return { kind: "merged", commit, holds };
+}
+
+function parents({ config }: Run, onto: string, { tip, stranded }: Work): string[] {
+  // A stranded branch's history holds commits that the user dropped.
+  return config.AGENT_MERGE === "squash" || stranded || tip === onto ? [onto] : [onto, tip];
+}
+
+/** Where the ticket's file is committed and unchanged, the landing commit marks it done, and is gated with that. */
+async function closingEdit({ repo, tracker }: Run, { file }: Ticket, base: string, tree: string): Promise<Change[]> {
+  if (!tracker.closed || file.startsWith("../")) return [];
+  const [, mode] = /^(100\d+) /.exec(await repo.sh`git ls-tree ${tree} -- ${file}`) ?? [];
+  const unchanged =
+    mode && (await repo.sh.ok`test "$(git hash-object -- ${file})" = "$(git rev-parse ${`${base}:${file}`})"`);
+  if (!unchanged) return [];
+  const input = tracker.closed((await fileAt(repo, tree, file)) ?? "");
+  return [{ path: file, status: "M", mode, object: await repo.sh.with({ input })`git hash-object -w --stdin` }];
+}
+
+function message(ticket: Ticket, summary: string): string {
+  // Indented, no line of an agent's can be taken for a trailer or for git's scissors.
+  const body = plain(summary)
+    .trim()
+    .replace(/^(?=#|[\w-]+:|---)/gm, " ");
+  return [oneLine(ticket.title, 200).replace(/^#/, " #"), body, trailers(ticket)].filter(Boolean).join("\n\n");
+}

@@ -1,0 +1,248 @@
+// The launcher loop: it looks at the queue, starts what can start, and stops what the user has taken back.
+
+import { setMaxListeners } from "node:events";
+import { Stopped } from "./command.ts";
+import type { Red } from "./events.ts";
+import { Failure, Fatal, messageOf, Outage, Waiting } from "./failure.ts";
+import { noteWaiting } from "./hold.ts";
+import { pidOf } from "./lock.ts";
+import type { Entry } from "./queue.ts";
+import { reconcile, resume } from "./recover.ts";
+import type { Run } from "./run.ts";
+import { say } from "./terminal.ts";
+import { lockName, type Queue, readQueue, reread } from "./tickets.ts";
+import type { Ticket } from "./trackers/ticket.ts";
+
+export interface Plan {
+  /** Takes one ticket as far as it can go. It calls `freeSlot` once it needs no more agents. */
+  pipeline(run: Run, ticket: Ticket, freeSlot: () => void): Promise<void>;
+  gateBase(run: Run, base: string): Promise<Red | undefined>;
+  /** Work only these tickets, even on a red base. */
+  only?: string[];
+  /** Keep waiting for new tickets. */
+  forever?: boolean;
+}
+
+interface Active {
+  ticket: Ticket;
+  stop: AbortController;
+  hasSlot: boolean;
+  /** An editor may remove a file for a moment while saving it. */
+  unwantedSince?: number;
+}
+
+const LOOK_MS = 1000;
+const MAX_CRASHES = 3;
+const MAX_OUTAGES = 8;
+
+export class Launcher {
+  private readonly active = new Map<string, Active>();
+  private readonly retryAt = new Map<string, number>();
+  private readonly reported = new Set<string>();
+  private gated?: { base: string; red?: Red; at: number };
+  private gating = false;
+  private outages = 0;
+  private pausedUntil = 0;
+  private errors = 0;
+  private woken = false;
+  private onWake?: () => void;
+
+  constructor(
+    private readonly run: Run,
+    private readonly plan: Plan,
+  ) {}
+
+  /** Resolves to whether it met no error, and left no red base behind. */
+  async work(): Promise<boolean> {
+    const { run, plan } = this;
+    run.signal.addEventListener("abort", () => {
+      for (const { stop } of this.active.values()) stop.abort(run.signal.reason);
+      this.wake();
+    });
+    run.journal.append({ type: "run" });
+    await reconcile(run);
+    while (!run.signal.aborted) {
+      const wasBusy = this.active.size > 0 || this.gating;
+      const more = await this.look().catch((error) => this.lookFailed(error));
+      if (!plan.forever && !wasBusy && !more) break;
+      await this.nap();
+    }
+    while (this.active.size > 0 || this.gating) await this.nap();
+    if (run.signal.aborted && !(plan.forever && run.signal.reason instanceof Stopped)) throw run.signal.reason;
+    return this.errors === 0 && (plan.forever || !run.journal.read().base?.red || !this.gated);
+  }
+
+  /** Returns whether there is anything to wait for. */
+  private async look(): Promise<boolean> {
+    // What the queue says of a ticket that ends while it is being read is out of date.
+    const wasActive = new Set(this.active.keys());
+    const queue = await readQueue(this.run);
+    this.reportProblems(queue);
+    await this.stopUnwanted(queue);
+
+    const startable = queue.entries.filter((entry) => !wasActive.has(entry.ticket.id) && this.canStart(entry));
+    if (startable.length === 0) return false;
+    if (performance.now() < this.pausedUntil) return true;
+    const verdict = this.baseVerdict(queue.base);
+    if (verdict === "unknown") return true;
+    if (verdict === "red" && !this.plan.only) return false;
+    this.run.mendsBase = verdict === "red";
+
+    let free = this.run.config.AGENT_CONCURRENCY - [...this.active.values()].filter(({ hasSlot }) => hasSlot).length;
+    for (const entry of startable) {
+      const needsSlot = entry.progress.next !== "land";
+      if ((needsSlot && free <= 0) || this.mustTakeTurns(entry) || this.run.signal.aborted) continue;
+      if (this.start(entry, needsSlot) && needsSlot) free--;
+    }
+    return this.active.size > 0;
+  }
+
+  private canStart({ ticket, state, blockedBy }: Entry): boolean {
+    const isChosen = this.plan.only?.includes(ticket.id) ?? true;
+    return (
+      isChosen &&
+      (state === "ready" || state === "working") &&
+      blockedBy.length === 0 &&
+      performance.now() >= (this.retryAt.get(ticket.id) ?? 0)
+    );
+  }
+
+  /** Two resolves of one file would only conflict again, with each other. */
+  private mustTakeTurns({ progress }: Entry): boolean {
+    if (progress.next !== "resolve") return false;
+    const busyFiles = new Set(
+      [...this.active.values()].flatMap(({ ticket }) => this.run.journal.progress(ticket).conflicts),
+    );
+    return progress.conflicts.some((file) => busyFiles.has(file));
+  }
+
+  /** Gates the base in the background. What the lander has just gated is answered from the cache. */
+  private baseVerdict(base: string): "green" | "red" | "unknown" {
+    const { gated } = this;
+    const latest = this.run.journal.read().base;
+    const isCurrent = gated?.base === base && (gated.red ? performance.now() - gated.at < 300_000 : !latest?.red);
+    if (isCurrent) return gated.red ? "red" : "green";
+    if (this.gating) return "unknown";
+    this.gating = true;
+    this.plan
+      .gateBase(this.run, base)
+      .then((red) => {
+        this.gated = { base, red, at: performance.now() };
+      })
+      .catch((error) => (error instanceof Outage ? this.backOff(error) : this.run.stop(error)))
+      .finally(() => {
+        this.gating = false;
+        this.wake();
+      });
+    return "unknown";
+  }
+
+  private start({ ticket, progress }: Entry, hasSlot: boolean): boolean {
+    const lock = this.run.locks.take(lockName(ticket));
+    if (!lock) return false;
+    const active: Active = { ticket, hasSlot, stop: new AbortController() };
+    const run = { ...this.run, signal: active.stop.signal };
+    setMaxListeners(0, run.signal);
+    this.active.set(ticket.id, active);
+    const freeSlot = (): void => {
+      active.hasSlot = false;
+      this.wake();
+    };
+
+    const work = async (): Promise<void> => {
+      // A person has set its status back by hand.
+      if (progress.held) run.journal.append({ type: "requeued", ticket: ticket.id, note: "" });
+      await resume(run, ticket);
+      await this.plan.pipeline(run, ticket, freeSlot);
+      this.outages = 0;
+      if (run.journal.progress(ticket).waiting)
+        this.retryAt.set(ticket.id, performance.now() + (run.dryRun ? Infinity : 3000));
+      if (run.journal.read().crashes >= MAX_CRASHES)
+        throw new Fatal(
+          `${MAX_CRASHES} agents in a row died without doing anything; see the logs that make agent-report names`,
+        );
+    };
+    work()
+      .catch((error) => this.ticketFailed(run, ticket, error))
+      .catch((error) => this.run.stop(error))
+      .finally(() => {
+        lock[Symbol.dispose]();
+        this.active.delete(ticket.id);
+        this.wake();
+      });
+    return true;
+  }
+
+  private ticketFailed(run: Run, ticket: Ticket, error: unknown): void {
+    if (run.signal.aborted) return;
+    if (error instanceof Fatal) return this.run.stop(error);
+    if (error instanceof Outage) return this.backOff(error);
+    if (process.env.DEBUG) console.error(error);
+    if (!(error instanceof Waiting)) this.errors++;
+    this.retryAt.set(ticket.id, performance.now() + (error instanceof Waiting ? 3000 : 60_000));
+    noteWaiting(run, ticket, messageOf(error));
+  }
+
+  private backOff(outage: Outage): void {
+    if (performance.now() < this.pausedUntil) return;
+    if (++this.outages > MAX_OUTAGES && !this.plan.forever)
+      return this.run.stop(new Failure(`${outage.message}; gave up after ${MAX_OUTAGES} tries`));
+    const seconds = Math.min(2 ** this.outages, 300);
+    this.pausedUntil = performance.now() + seconds * 1000;
+    say(`${outage.message}; the queue waits ${seconds} s`);
+  }
+
+  /** A failed read is not an empty queue. Running work goes on. */
+  private lookFailed(error: unknown): boolean {
+    if (!this.plan.forever && this.active.size === 0) throw error;
+    this.sayOnce(`cannot read the queue: ${messageOf(error)}`);
+    return true;
+  }
+
+  private async stopUnwanted({ entries }: Queue): Promise<void> {
+    const queued = new Set(entries.filter(({ ticket }) => ticket.status === "queued").map(({ ticket }) => ticket.id));
+    for (const active of this.active.values()) {
+      if (!active.hasSlot || active.stop.signal.aborted) continue;
+      const now = queued.has(active.ticket.id) ? "unknown" : await reread(this.run, active.ticket);
+      active.unwantedSince =
+        now === "unknown" || now?.status === "queued" ? undefined : (active.unwantedSince ?? performance.now());
+      if (performance.now() - (active.unwantedSince ?? Infinity) < LOOK_MS / 2) continue;
+      say("it is no longer queued, so its agent stops; its branch stays", active.ticket);
+      active.stop.abort(new Stopped("the ticket is no longer queued"));
+    }
+  }
+
+  private reportProblems({ problems }: Queue): void {
+    for (const { file, message } of problems) this.sayOnce(`${file}: ${message}`);
+  }
+
+  private sayOnce(message: string): void {
+    if (!this.reported.has(message)) say(message);
+    this.reported.add(message);
+  }
+
+  private wake(): void {
+    this.woken = true;
+    this.onWake?.();
+  }
+
+  private async nap(): Promise<void> {
+    let timer: NodeJS.Timeout | undefined;
+    if (!this.woken) {
+      await new Promise<void>((resolve) => {
+        this.onWake = resolve;
+        timer = setTimeout(resolve, LOOK_MS);
+      });
+    }
+    clearTimeout(timer);
+    this.woken = false;
+  }
+}
+
+export function takeLauncherLock({ locks }: Run): Disposable {
+  const lock = locks.take("launcher");
+  if (lock) return lock;
+  throw new Failure(
+    `a launcher is already working this repository (process ${pidOf(locks.owner("launcher") ?? "")}); make agent-stop ends it`,
+  );
+}

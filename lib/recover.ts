@@ -1,0 +1,100 @@
+// Carrying on after a stop or a crash: git and the tracker are the truth, and the journal is brought into line.
+
+import { existsSync, readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { collect, passFolder, record } from "./agent/collect.ts";
+import { Gateway } from "./gateway/gateway.ts";
+import { moveBranch } from "./git/checkout.ts";
+import { landedOn } from "./git/landed.ts";
+import { baseCommit, isAncestor, short, tipOf } from "./git/repo.ts";
+import { closeLanded } from "./landing/close.ts";
+import { isAlive } from "./lock.ts";
+import { pruneLogs } from "./log.ts";
+import type { Run } from "./run.ts";
+import { createBackend } from "./sandboxes/choose.ts";
+import { SandboxLost } from "./sandboxes/connection.ts";
+import { ownerOf, Sandbox } from "./sandboxes/sandbox.ts";
+import { say } from "./terminal.ts";
+import { lockName } from "./tickets.ts";
+import { branchOf, isSameTicket, type Ticket } from "./trackers/ticket.ts";
+
+export async function reconcile(run: Run): Promise<void> {
+  for (const [id, { open }] of run.journal.read().tickets) {
+    using lock = open && run.locks.take(lockName({ id }));
+    if (lock) await recoverPass(run, id);
+  }
+  await finishLandings(run);
+  await sweep(run);
+}
+
+/** Readies a ticket whose lock the caller holds. */
+export async function resume(run: Run, ticket: Ticket): Promise<void> {
+  await recoverPass(run, ticket.id);
+  const { fingerprint } = run.journal.progress(ticket);
+  if (!fingerprint || isSameTicket(fingerprint, ticket.fingerprint)) return;
+  // A new ticket has taken the id of one that never landed. It must not inherit that work or its approval.
+  const tip = await tipOf(run.repo, branchOf(ticket));
+  const branch = tip ? `${branchOf(ticket)}-${short(tip)}` : "";
+  if (tip) await run.repo.sh`git branch -M ${branchOf(ticket)} ${branch}`;
+  run.journal.append({ type: "replaced", ticket: ticket.id, branch });
+  if (tip) say(`this is a new ticket; the work on the earlier one is kept on ${branch}`, ticket);
+}
+
+/** A pass's sandbox outlives a crash, so its commits and its report are still there to collect. */
+async function recoverPass(run: Run, id: string): Promise<void> {
+  const { open } = run.journal.progress({ id });
+  if (!open) return;
+  const chosen = (await run.sandboxes()).backend;
+  const backend = chosen.name === open.backend ? chosen : await createBackend(run, open.backend).catch(() => chosen);
+  if (!(await backend.sandboxes()).includes(open.sandbox)) return void record(run, open, { outcome: "interrupted" });
+
+  say(`collecting the ${open.step} that was cut short`, { id });
+  const entered = Sandbox.enter(backend, open.sandbox, new Gateway(run.config), await backend.reopen(open.sandbox));
+  await using sandbox = await entered.catch(() => undefined);
+  if (!sandbox) return void record(run, open, { outcome: "interrupted" });
+  sandbox.precious = true;
+  // An agent that lost its gateway with the launcher exits too, but not with 0.
+  const exit = await sandbox.sh('head -c 4 "$1/exit" 2>/dev/null || true', { args: [passFolder(sandbox, open)] });
+  await collect(run, sandbox, open, { interrupted: exit.trim() !== "0" }).catch((error) => {
+    if (!(error instanceof SandboxLost)) throw error;
+    sandbox.precious = false;
+    record(run, open, { outcome: "failed", summary: `its work could not be collected: ${error.message}` });
+  });
+}
+
+export async function finishLandings(run: Run): Promise<void> {
+  const { repo, journal } = run;
+  if (run.dryRun) return;
+  const landedIn = await landedOn(repo, await baseCommit(repo));
+  const listed = await repo.sh`git for-each-ref ${"--format=%(refname:lstrip=2) %(objectname)"} refs/heads/agent`;
+  const tips = new Map(listed.split("\n").map((line) => line.split(" ") as [string, string]));
+
+  for (const ticket of (await run.tracker.list()).tickets) {
+    const commit = landedIn(ticket);
+    const tip = tips.get(branchOf(ticket));
+    const { lastLanding, tickets } = journal.read();
+    const [landing, progress] = [lastLanding.get(ticket.id), tickets.get(ticket.id)];
+    const isRecorded = landing && isSameTicket(landing.fingerprint, ticket.fingerprint);
+    if (!commit || (!tip && (isRecorded || (ticket.status === "done" && !progress)))) continue;
+    using lock = run.locks.take(lockName(ticket));
+    if (!lock) continue;
+    const hasLanded =
+      tip && ([landing?.tip, progress?.approved].includes(tip) || (await isAncestor(repo, tip, commit)));
+    if (!isRecorded) await closeLanded(run, ticket, commit, hasLanded ? tip : undefined);
+    else if (hasLanded) await moveBranch(repo, branchOf(ticket), tip);
+  }
+}
+
+/** Removes what dead processes left, except a sandbox that still has a pass to give up. */
+async function sweep(run: Run): Promise<void> {
+  const { backend } = await run.sandboxes();
+  const names = await backend.sandboxes();
+  const wanted = [...run.journal.read().tickets.values()].map(({ open }) => open?.sandbox);
+  await Promise.all(names.filter((name) => !isAlive(ownerOf(name)) && !wanted.includes(name)).map(backend.remove));
+
+  const scratch = join(run.repo.state, "tmp");
+  for (const name of existsSync(scratch) ? readdirSync(scratch) : []) {
+    if (!isAlive(name.replace(/@.*/, ""))) rmSync(join(scratch, name), { recursive: true, force: true });
+  }
+  pruneLogs(run.repo.state);
+}

@@ -1,0 +1,73 @@
+// What every step is handed: the repository, its settings, its tickets and its journal.
+
+import { join } from "node:path";
+import pLimit, { type LimitFunction } from "p-limit";
+import { type Config, loadConfig } from "./config/config.ts";
+import { passedEnv } from "./config/secrets.ts";
+import { findRoot, openRepo, type Repo } from "./git/repo.ts";
+import { Journal } from "./journal.ts";
+import { Locks } from "./lock.ts";
+import type { Sandboxes } from "./sandboxes/choose.ts";
+import type { Env } from "./shell.ts";
+import { fileTracker } from "./trackers/files.ts";
+import type { Tracker } from "./trackers/ticket.ts";
+
+export interface Run {
+  repo: Repo;
+  config: Config;
+  /** The variables that AGENT_ENV passes into sandboxes. */
+  env: Env;
+  tracker: Tracker;
+  journal: Journal;
+  locks: Locks;
+  gateSlots: LimitFunction;
+  /** Chosen on first use, so that a view never starts an engine. */
+  sandboxes(): Promise<Sandboxes>;
+  dryRun: boolean;
+  /** The user named tickets to work although the base is red, so a red merge is theirs to repair. */
+  mendsBase?: boolean;
+  /** Aborts when this work must stop. Each ticket gets a copy of the run with a signal of its own. */
+  signal: AbortSignal;
+  /** The run that those copies were made from. */
+  whole: Run;
+  /** Ends the whole run. */
+  stop(reason: Error): void;
+}
+
+export async function openRun(
+  folder: string,
+  { dryRun = false, env = process.env }: { dryRun?: boolean; env?: NodeJS.ProcessEnv } = {},
+): Promise<Run> {
+  const place = await findRoot(folder);
+  const config = loadConfig(place.root, env);
+  const repo = await openRepo(place, config.AGENT_BASE);
+  const stopper = new AbortController();
+  let sandboxes: Promise<Sandboxes> | undefined;
+  const run = {
+    repo,
+    config,
+    env: passedEnv(config.AGENT_ENV),
+    tracker: fileTracker(repo.root, config),
+    journal: new Journal(join(repo.state, "journal.jsonl")),
+    locks: new Locks(join(repo.state, "locks")),
+    gateSlots: pLimit(config.AGENT_GATE_SLOTS),
+    sandboxes() {
+      sandboxes ??= import("./sandboxes/choose.ts").then(({ chooseBackend }) => chooseBackend(run));
+      return sandboxes;
+    },
+    dryRun,
+    signal: stopper.signal,
+    stop: (reason: Error) => stopper.abort(reason),
+  } as Run;
+  run.whole = run;
+  return run;
+}
+
+/** Gives each whole run one value of its own, made on first use. */
+export function perRun<T>(make: (run: Run) => T): (run: Run) => T {
+  const values = new WeakMap<Run, T>();
+  return ({ whole }) => {
+    if (!values.has(whole)) values.set(whole, make(whole));
+    return values.get(whole) as T;
+  };
+}

@@ -1,0 +1,82 @@
+// The tracker's tickets, joined with what git and the journal know of them.
+
+import { Failure } from "./failure.ts";
+import { landedOn } from "./git/landed.ts";
+import { type Work, workOn } from "./git/merge.ts";
+import { baseCommit, fileAt, tipOf } from "./git/repo.ts";
+import { FRESH } from "./progress.ts";
+import { type Entry, planQueue } from "./queue.ts";
+import type { Run } from "./run.ts";
+import { finder } from "./trackers/blockers.ts";
+import {
+  branchOf,
+  idKey,
+  isSameTicket,
+  type Listing,
+  named,
+  type Problem,
+  slugOf,
+  type Ticket,
+} from "./trackers/ticket.ts";
+
+export interface Queue {
+  base: string;
+  entries: Entry[];
+  problems: Problem[];
+}
+
+export function lockName(ticket: { id: string }): string {
+  return `ticket-${slugOf(ticket)}`;
+}
+
+export async function readQueue({ repo, tracker, journal, locks }: Run): Promise<Queue> {
+  // In this order, a landing in the meantime shows as done in the later reads, and never as undone.
+  const landings = new Map(journal.read().lastLanding);
+  const listing = await tracker.list();
+  const base = await baseCommit(repo);
+  const landedIn = await landedOn(repo, base);
+  const { tickets } = journal.read();
+  const taken = new Set(locks.held().map(([name]) => name));
+  const entries = planQueue(listing, (ticket) => {
+    const landing = landings.get(ticket.id);
+    return {
+      progress: tickets.get(ticket.id) ?? FRESH,
+      landed: landedIn(ticket),
+      unlanded: landing && isSameTicket(landing.fingerprint, ticket.fingerprint) ? landing.commit : undefined,
+      taken: taken.size > 0 && taken.has(lockName(ticket)),
+    };
+  });
+  return { base, entries, problems: listing.problems };
+}
+
+/** The ticket that `N=` names. */
+export function pick({ tickets, problems }: Listing, typed: string): Ticket {
+  const ticket = finder(tickets)(typed);
+  if (ticket) return ticket;
+  const problem = problems.find(({ id = "", file }) => idKey(id) === idKey(typed) || file === typed);
+  throw new Failure(
+    problem ? `${problem.file}: ${problem.message}` : `there is no ticket ${typed}; make agent-queue lists them`,
+  );
+}
+
+/** The ticket as it is now: "unknown" while it cannot be read, and undefined once it is gone. */
+export async function reread({ repo, tracker }: Run, ticket: Ticket): Promise<Ticket | "unknown" | undefined> {
+  const { tickets, problems } = await tracker.list();
+  const current = tickets.find(({ id }) => id === ticket.id);
+  if (current) return isSameTicket(current.fingerprint, ticket.fingerprint) ? current : undefined;
+  if (problems.some(({ id, file }) => id === ticket.id || file === ticket.file)) return "unknown";
+  // The user has only switched to a branch that does not have this file.
+  const [onBase, here] = await Promise.all([
+    fileAt(repo, `refs/heads/${repo.base}`, ticket.file),
+    fileAt(repo, "HEAD", ticket.file),
+  ]);
+  return onBase !== undefined && here === undefined ? ticket : undefined;
+}
+
+/** The work on a ticket's branch, and the base as it is now. It is an error if there is no work yet. */
+export async function workOf({ repo, journal }: Run, ticket: Ticket): Promise<Work & { base: string }> {
+  const [base, tip] = await Promise.all([baseCommit(repo), tipOf(repo, branchOf(ticket))]);
+  const work = tip && (await workOn(repo, tip, base, journal.progress(ticket).fork));
+  if (work && work.tip !== work.fork) return { ...work, base };
+  throw new Failure(`${branchOf(ticket)} has no work on it yet; run make agent-implement ${named(ticket)}`);
+}

@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Runs one of the kit's scripts, after installing the kit's npm packages if they are missing or out of date.
+set -euo pipefail
+script=scripts/$1
+shift
+
+# Node looks for tsx, and tsx for its settings, in the current folder.
+export NIGHTCREW_CWD=$PWD
+CDPATH='' cd "$(dirname "$0")/.."
+
+fail() {
+  echo "nightcrew: $1" >&2
+  exit 1
+}
+
+version=$(node --version 2>/dev/null) || fail "Node is not installed; install Node 20.12 or later"
+IFS=v. read -r _ major minor _ <<<"$version"
+((major * 1000 + minor >= 20012)) || fail "Node $version is too old; install Node 20.12 or later"
+
+case $script in
+  scripts/test.sh | scripts/lint.sh) needed=bats packages=--include=dev ;;
+  *) needed=tsx packages=--omit=dev ;;
+esac
+installed=node_modules/.installed-lock.json
+if [[ ! -f node_modules/.package-lock.json || ! -d node_modules/$needed ]] || { [ -f $installed ] && ! cmp -s package-lock.json $installed; }; then
+  echo "nightcrew: installing the kit's npm packages" >&2
+  npm ci $packages --ignore-scripts --no-audit --no-fund --loglevel=error >&2 || fail "npm ci failed in $PWD; check your network and npm settings"
+  cp package-lock.json $installed
+fi
+
+case $script in
+  *.sh) exec bash "$script" "$@" ;;
+  *) exec node --import tsx "$script" "$@" ;;
+esac

@@ -1,0 +1,44 @@
+// One ticket's path. The journal says which step is next, so a ticket can join the path at any point.
+//
+//   implement -> review -> land -> done
+//                 ^  |      |
+//                 |  v      v
+//                repair   resolve
+
+import { tipOf } from "../../lib/git/repo.ts";
+import { hold } from "../../lib/hold.ts";
+import { needsPerson } from "../../lib/progress.ts";
+import type { Run } from "../../lib/run.ts";
+import { reread } from "../../lib/tickets.ts";
+import type { Ticket } from "../../lib/trackers/ticket.ts";
+import { branchOf } from "../../lib/trackers/ticket.ts";
+import { implement } from "../steps/implement.ts";
+import { land } from "../steps/land.ts";
+import { repair } from "../steps/repair.ts";
+import { resolve } from "../steps/resolve.ts";
+import { review } from "../steps/review.ts";
+
+const AGENT_STEPS = { implement, review, repair, resolve };
+
+export async function standard(run: Run, claimed: Ticket, freeSlot: () => void): Promise<void> {
+  for (;;) {
+    const ticket = await reread(run, claimed);
+    if (ticket === "unknown" || ticket?.status !== "queued") return;
+
+    const progress = run.journal.progress(ticket);
+    const reason = needsPerson(progress, run.config.AGENT_REPAIRS);
+    if (reason) return hold(run, ticket, reason);
+
+    // An approval is for one commit and one wording of the ticket.
+    const tip = await tipOf(run.repo, branchOf(ticket));
+    const isApproved = tip === progress.approved && ticket.fingerprint === progress.fingerprint;
+    const next = !tip ? "implement" : progress.next === "land" && !isApproved ? "review" : progress.next;
+
+    if (next === "land") {
+      freeSlot();
+      // After red gates or a conflict, the launcher starts this path again when an agent is free.
+      return void (await land(run, ticket));
+    }
+    await AGENT_STEPS[next](run, ticket);
+  }
+}

@@ -1,0 +1,42 @@
+// Summary: Work the queue until nothing can start, then print the report
+// Usage: make agent-run [N="<tickets>"] [DRY_RUN=1]
+// DRY_RUN=1 runs the agents and the gates, but changes neither the base nor a ticket. A real run then lands their work.
+
+import { command } from "../lib/command.ts";
+import { Launcher, takeLauncherLock } from "../lib/launcher.ts";
+import { checkAgents } from "../lib/preflight.ts";
+import type { Run } from "../lib/run.ts";
+import { say } from "../lib/terminal.ts";
+import { pick, readQueue } from "../lib/tickets.ts";
+import { named } from "../lib/trackers/ticket.ts";
+import { standard } from "./pipelines/standard.ts";
+import { gateBase } from "./steps/gates.ts";
+import { printReport, report } from "./steps/report.ts";
+
+/** Returns the exit code. */
+export async function runQueue(run: Run, N?: string): Promise<number> {
+  const listing = await run.tracker.list();
+  const only = N?.split(/[\s,]+/)
+    .filter(Boolean)
+    .map((typed) => pick(listing, typed).id);
+  const since = new Date().toISOString();
+  let wentWell: boolean;
+  {
+    using _lock = takeLauncherLock(run);
+    await checkAgents(run);
+    if (run.dryRun) say("dry run: agents and gates run, but neither the base nor a ticket will change");
+    wentWell = await new Launcher(run, { pipeline: standard, gateBase, only }).work();
+  }
+  printReport(await report(run, since));
+
+  const unfinished = (await readQueue(run)).entries.filter(
+    ({ ticket, state }) => only?.includes(ticket.id) && state !== "done",
+  );
+  for (const { ticket, state } of unfinished) {
+    if (state === "idle") say(`it is not queued; queue it with make agent-requeue ${named(ticket)}`, ticket);
+  }
+  if (!wentWell) return 1;
+  return only?.length === 1 && unfinished.length === 1 && !run.dryRun ? 2 : 0;
+}
+
+command(import.meta, (run, { N }) => runQueue(run, N));

@@ -1,0 +1,91 @@
+// Summary: Run the gates on the base, or on a ticket's branch merged with it
+// Usage: make gates [N=<ticket>] [FRESH=1]
+// A tree that has passed is not gated again, unless FRESH=1.
+
+import { command } from "../../lib/command.ts";
+import { digest } from "../../lib/digest.ts";
+import type { Red } from "../../lib/events.ts";
+import { Failure } from "../../lib/failure.ts";
+import { mergeTree, scratchCommit } from "../../lib/git/merge.ts";
+import { baseCommit, short } from "../../lib/git/repo.ts";
+import { excerptOf, Log, logPath } from "../../lib/log.ts";
+import { checkGates } from "../../lib/preflight.ts";
+import type { Run } from "../../lib/run.ts";
+import { environmentKey } from "../../lib/sandboxes/layer.ts";
+import { check } from "../../lib/sandboxes/setup.ts";
+import { openWorkspace } from "../../lib/sandboxes/workspace.ts";
+import { print, say, some } from "../../lib/terminal.ts";
+import { pick, workOf } from "../../lib/tickets.ts";
+import { branchOf, named } from "../../lib/trackers/ticket.ts";
+
+/** Returns the first red gate, or nothing when all are green. Only a green is cached: a red may be a flake. */
+export async function gates(run: Run, commit: string, fresh: boolean = false): Promise<Red | undefined> {
+  const key = await verdictKey(run, commit);
+  const hasPassed = (): boolean => !fresh && run.journal.read().green.has(key);
+  if (hasPassed()) return undefined;
+  return run.gateSlots(async () => {
+    if (hasPassed()) return undefined;
+    const red = await runGates(run, commit);
+    run.journal.append({ type: "gates", key, commit, red });
+    say(red ? `gates red on ${short(commit)}: ${red.gate}, ${red.reason}` : `gates green on ${short(commit)}`);
+    return red;
+  });
+}
+
+async function runGates(run: Run, commit: string): Promise<Red | undefined> {
+  await using workspace = await openWorkspace(run, {
+    branch: "nightcrew-gates",
+    commit,
+    base: await baseCommit(run.repo),
+  });
+  if (workspace.setupRed) return workspace.setupRed;
+  using log = new Log(logPath(run.repo.state, `gates-${short(commit)}`));
+  for (const [i, { name, command }] of run.config.gates.entries()) {
+    // Each gate judges the commit, and not what a formatter in an earlier gate made of it.
+    if (i > 0) await workspace.sandbox.sh('git reset -q --hard "$1"', { args: [commit] });
+    const red = await check(run, workspace.sandbox, log, name, command);
+    if (red) return red;
+  }
+}
+
+async function verdictKey(run: Run, commit: string): Promise<string> {
+  const [tree, { backend }] = await Promise.all([run.repo.sh`git rev-parse ${`${commit}^{tree}`}`, run.sandboxes()]);
+  return digest([tree, run.config.gates, environmentKey(run, backend)], 32);
+}
+
+/** A red base pauses the queue, so it is run twice before it is believed. */
+export async function gateBase(run: Run, base: string, fresh: boolean = false): Promise<Red | undefined> {
+  const red = (await gates(run, base, fresh)) && (await gates(run, base, true));
+  if (red || run.journal.read().base?.red) run.journal.append({ type: "base", commit: base, red });
+  if (red)
+    say(
+      `${run.repo.base} is red, so the queue is paused; fix it, or work the ticket that does with make agent-run N=<ticket>`,
+    );
+  return red;
+}
+
+async function subject(run: Run, typed?: string): Promise<{ commit: string; name: string }> {
+  const { repo } = run;
+  if (!typed) return baseCommit(repo).then((commit) => ({ commit, name: `${repo.base} at ${short(commit)}` }));
+  const ticket = pick(await run.tracker.list(), typed);
+  const work = await workOf(run, ticket);
+  const { tree, conflicts } = await mergeTree(repo, work.base, work);
+  if (conflicts.length > 0)
+    throw new Failure(
+      `${branchOf(ticket)} conflicts with ${repo.base} in ${some(conflicts)}; run make agent-resolve ${named(ticket)}`,
+    );
+  const name = `${branchOf(ticket)} at ${short(work.tip)}, merged with ${repo.base} at ${short(work.base)}`;
+  return { commit: await scratchCommit(repo, tree, [work.base, work.tip]), name };
+}
+
+command(import.meta, async (run, { N, FRESH }) => {
+  await checkGates(run);
+  const { commit, name } = await subject(run, N);
+  if (await run.repo.sh`git status --porcelain`) print("Your uncommitted edits are left out: gates run on commits.");
+  const cached = !FRESH && run.journal.read().green.has(await verdictKey(run, commit));
+  const red = await gates(run, commit, Boolean(FRESH));
+  if (!N && (red || run.journal.read().base?.red)) run.journal.append({ type: "base", commit, red });
+  if (!red) return print(`green: ${name}${cached ? " (it passed before; FRESH=1 runs the gates again)" : ""}`);
+  print(`${excerptOf(red.log)}\n\nred: ${name}\n${red.gate} failed: ${red.reason}\nlog: ${red.log}`);
+  return 1;
+});

@@ -1,0 +1,46 @@
+// Summary: Show what is ready, and what holds back the rest
+// Usage: make agent-queue [JSON=1]
+
+import { command } from "../../lib/command.ts";
+import { release, type State } from "../../lib/queue.ts";
+import type { Run } from "../../lib/run.ts";
+import { count, oneLine, print, printJson, table } from "../../lib/terminal.ts";
+import { readQueue } from "../../lib/tickets.ts";
+import { ticketFolder } from "../../lib/trackers/files.ts";
+
+export interface QueueView {
+  tickets: { id: string; title: string; state: State; blockedBy: string[]; reason: string }[];
+  problems: { file: string; message: string }[];
+}
+
+export async function queue(run: Run): Promise<QueueView> {
+  const { entries, problems } = await readQueue(run);
+  return {
+    tickets: entries.map((entry) => {
+      const { ticket, state, blockedBy, reason } = entry;
+      return {
+        id: ticket.id,
+        title: ticket.title,
+        state,
+        blockedBy,
+        reason: state === "held" ? `${reason} (${release(entry)})` : reason,
+      };
+    }),
+    problems: problems.map(({ file, message }) => ({ file, message })),
+  };
+}
+
+command(import.meta, async (run, args) => {
+  const view = await queue(run);
+  if (args.JSON) return printJson(view);
+  const open = view.tickets.filter(({ state }) => state !== "done");
+  if (open.length > 0)
+    print(table(open.map(({ state, id, title, reason }) => [state, id, oneLine(title, 50), oneLine(reason)])));
+  for (const { file, message } of view.problems) print(`problem  ${oneLine(`${file}: ${message}`)}`);
+  if (view.tickets.length > 0)
+    print(`${count(view.tickets.length, "ticket")}, ${view.tickets.length - open.length} done`);
+  else
+    print(
+      `No tickets. Add a Markdown file to ${ticketFolder(run.config)}/ with the line "Status: ${run.config.AGENT_LABEL}".`,
+    );
+});

@@ -1,0 +1,121 @@
+// Summary: Show what landed, what is red, what needs you, and what to type next
+// Usage: make agent-report [JSON=1]
+// It covers the latest run, and at least the last 24 hours.
+
+import { command } from "../../lib/command.ts";
+import type { Red } from "../../lib/events.ts";
+import { landedOn } from "../../lib/git/landed.ts";
+import { short } from "../../lib/git/repo.ts";
+import { type Entry, release } from "../../lib/queue.ts";
+import type { Run } from "../../lib/run.ts";
+import { oneLine, print, printJson } from "../../lib/terminal.ts";
+import { readQueue } from "../../lib/tickets.ts";
+import { branchOf, named } from "../../lib/trackers/ticket.ts";
+
+export interface Item {
+  id: string;
+  title: string;
+  reason: string;
+  log?: string;
+  /** The commands to type next. */
+  next: string[];
+}
+
+export interface ReportView {
+  landed: { id: string; title: string; commit: string }[];
+  red: Item[];
+  held: Item[];
+  waiting: Item[];
+  proposed: Item[];
+  problems: { file: string; message: string }[];
+  changelog: string[];
+}
+
+export async function report(run: Run, since: string): Promise<ReportView> {
+  const { base, entries, problems } = await readQueue(run);
+  const landedIn = await landedOn(run.repo, base);
+  const state = run.journal.read();
+  const landings = state.landings.filter(
+    ({ at, ticket, fingerprint }) => at >= since && landedIn({ id: ticket, fingerprint }),
+  );
+  const proposed = new Set(landings.flatMap(({ followups }) => followups));
+  const why = ({ gate, reason }: Red): string => `${gate} failed: ${reason}`;
+  const item = ({ ticket, progress, reason }: Entry, ...next: string[]): Item => ({
+    id: ticket.id,
+    title: ticket.title,
+    reason,
+    log: progress.red?.log,
+    next,
+  });
+  const workIt = ({ ticket }: Entry): string[] =>
+    run.locks.owner("launcher") ? [] : [`make agent-run ${named(ticket)}`];
+
+  const view: ReportView = {
+    landed: landings.map(({ ticket, title, commit }) => ({ id: ticket, title, commit })),
+    red: [],
+    held: [],
+    waiting: [],
+    proposed: [],
+    problems: problems.map(({ file, message }) => ({ file, message })),
+    changelog: landings.flatMap(({ changelog }) => changelog),
+  };
+  if (state.base?.red && state.base.commit === base) {
+    const { red } = state.base;
+    view.red.push({
+      id: run.repo.base,
+      title: `the base, at ${short(base)}; the queue is paused`,
+      reason: why(red),
+      log: red.log,
+      next: ["make gates"],
+    });
+  }
+  for (const entry of entries) {
+    const { ticket, progress, state } = entry;
+    const diff = progress.held?.landable ? [`git diff ${run.repo.base}...${branchOf(ticket)}`] : [];
+    if (state === "held") view.held.push(item(entry, ...diff, release(entry) + (diff.length > 0 ? "" : " NOTE='...'")));
+    else if (state === "idle" && proposed.has(ticket.id))
+      view.proposed.push(item({ ...entry, reason: ticket.file }, release(entry)));
+    else if (state === "done" || state === "idle") continue;
+    else if (progress.red) view.red.push(item({ ...entry, reason: why(progress.red) }, ...workIt(entry)));
+    else
+      view.waiting.push(
+        item({ ...entry, reason: entry.reason || "ready" }, ...(state === "blocked" ? [] : workIt(entry))),
+      );
+  }
+  return view;
+}
+
+export function printReport(view: ReportView): void {
+  const describe = ({ id, title, reason, log, next }: Item): string =>
+    [
+      `${id}  ${oneLine(title)}`,
+      oneLine(reason, 1000),
+      ...(log ? [`log: ${log}`] : []),
+      ...next.map((line) => `$ ${line}`),
+    ].join("\n      ");
+  const sections: [string, string[]][] = [
+    [
+      "Landed (nothing was pushed)",
+      view.landed.map(({ id, title, commit }) => `${id}  ${oneLine(title)}  ${short(commit)}`),
+    ],
+    ["Red", view.red.map(describe)],
+    ["Needs you", view.held.map(describe)],
+    [
+      "Not finished",
+      [...view.waiting.slice(0, 20).map(describe), ...(view.waiting.length > 20 ? ["and more: make agent-queue"] : [])],
+    ],
+    ["Proposed by agents", view.proposed.map(describe)],
+    ["Problems", view.problems.map(({ file, message }) => oneLine(`${file}: ${message}`))],
+    ["Changelog", view.changelog.map((line) => `- ${oneLine(line.replace(/^[-*] /, ""))}`)],
+  ];
+  const shown = sections
+    .filter(([, lines]) => lines.length > 0)
+    .map(([title, lines]) => [title, ...lines].join("\n  "));
+  print(shown.join("\n\n") || "Nothing landed, and nothing is waiting.");
+}
+
+command(import.meta, async (run, args) => {
+  const runStarted = new Date(run.journal.read().lastRun?.at ?? Date.now()).getTime();
+  const view = await report(run, new Date(Math.min(runStarted, Date.now() - 86_400_000)).toISOString());
+  return args.JSON ? printJson(view) : printReport(view);
+});

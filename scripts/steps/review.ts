@@ -1,0 +1,33 @@
+// Summary: Have an agent review a ticket's branch in a fresh sandbox
+// Usage: make agent-review N=<ticket>
+
+import { runAgent } from "../../lib/agent/pass.ts";
+import { listed, quoted } from "../../lib/agent/prompt.ts";
+import { stepCommand } from "../../lib/by-hand.ts";
+import type { Pass } from "../../lib/events.ts";
+import type { Run } from "../../lib/run.ts";
+import { openWorkspace } from "../../lib/sandboxes/workspace.ts";
+import { workOf } from "../../lib/tickets.ts";
+import { branchOf, type Ticket } from "../../lib/trackers/ticket.ts";
+
+const MAX_DIFF_BYTES = 100_000;
+
+export async function review(run: Run, ticket: Ticket): Promise<Pass> {
+  const { base, tip, fork } = await workOf(run, ticket);
+  const progress = run.journal.progress(ticket);
+  await using workspace = await openWorkspace(run, { branch: branchOf(ticket), commit: tip, base });
+  // Setup ran the branch's own code. Nothing that it left running may stay to write the verdict.
+  if (workspace.ranSetup) await workspace.sandbox.restart();
+
+  const { stdout: diff } = await run.repo.sh
+    .try`git diff-tree -M --stat -p ${fork} ${tip} | head -c ${String(MAX_DIFF_BYTES)}`;
+  return await runAgent(run, ticket, workspace, "review", {
+    fork,
+    diff: quoted(diff),
+    cut: Buffer.byteLength(diff) >= MAX_DIFF_BYTES ? "100 KB" : "",
+    summary: quoted(progress.summary),
+    asked: listed(progress.asked),
+  });
+}
+
+stepCommand(import.meta, review);

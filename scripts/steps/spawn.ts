@@ -1,0 +1,44 @@
+// Summary: Create a ticket's branch, and start a fresh sandbox on it
+// Usage: make agent-spawn N=<ticket>
+
+import { ticketCommand } from "../../lib/by-hand.ts";
+import { Failure, Waiting } from "../../lib/failure.ts";
+import { isInUse, moveBranch } from "../../lib/git/checkout.ts";
+import { workOn } from "../../lib/git/merge.ts";
+import { baseCommit, short, tipOf } from "../../lib/git/repo.ts";
+import { checkSupported } from "../../lib/git/supported.ts";
+import type { Run } from "../../lib/run.ts";
+import { openWorkspace, type Workspace } from "../../lib/sandboxes/workspace.ts";
+import { print } from "../../lib/terminal.ts";
+import { branchOf, named, type Ticket } from "../../lib/trackers/ticket.ts";
+
+/** A sandbox for a writer. With `catchUp`, the base is merged in first. */
+export async function spawn(
+  run: Run,
+  ticket: Ticket,
+  { catchUp = false }: { catchUp?: boolean } = {},
+): Promise<Workspace> {
+  const { repo } = run;
+  const branch = branchOf(ticket);
+  const [base, tip, inUse] = await Promise.all([baseCommit(repo), tipOf(repo, branch), isInUse(repo, branch)]);
+  if (inUse) throw new Waiting(`you have ${branch} checked out; switch to another branch, and it goes on`);
+
+  const work = tip ? await workOn(repo, tip, base, run.journal.progress(ticket).fork) : undefined;
+  if (work && work.tip !== work.fork)
+    return openWorkspace(run, { branch, commit: work.tip, base, catchUp: catchUp ? work : undefined });
+
+  // A branch with no work on it starts from today's base.
+  if (!(await moveBranch(repo, branch, tip ?? "", base)))
+    throw new Failure(`git will not set ${branch}; is another git command running?`);
+  return openWorkspace(run, { branch, commit: base, base });
+}
+
+ticketCommand(import.meta, async (run, ticket) => {
+  await checkSupported(run.repo, await baseCommit(run.repo));
+  await using workspace = await spawn(run, ticket);
+  const { branch, commit, sandbox, setupRed } = workspace;
+  if (setupRed) throw new Failure(`AGENT_SETUP failed (${setupRed.reason}); see ${setupRed.log}`);
+  print(
+    `${branch} is at ${short(commit)}, and a ${sandbox.backend.name} sandbox starts on it\nnext: make agent-implement ${named(ticket)}`,
+  );
+});
