@@ -1,0 +1,101 @@
+#!/usr/bin/env bash
+# Install and start real Docker, Podman and bubblewrap on a Debian machine, as root, with no image registry.
+#   .ci/engines.sh start   then   . /var/tmp/nightcrew-engines/env
+#   .ci/engines.sh stop
+set -euo pipefail
+
+kit=$(cd "$(dirname "$0")/.." && pwd)
+dir=/var/tmp/nightcrew-engines
+namespace=nightcrew-engines
+image=localhost/nightcrew-test:base
+user=nightcrew-test
+
+install_packages() {
+  local packages=(docker.io podman runc catatonit bubblewrap iproute2 debootstrap uidmap shellcheck)
+  dpkg -s "${packages[@]}" >/dev/null 2>&1 && return
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null
+}
+
+# The daemon gets a network namespace of its own, so that it changes no route or firewall rule of the machine.
+start_docker() {
+  docker info >/dev/null 2>&1 && return
+  ip netns exec "$namespace" true 2>/dev/null || { rm -f "/run/netns/$namespace" && ip netns add "$namespace"; }
+  ip netns exec "$namespace" ip link set lo up
+  rm -rf "$dir/docker.pid" "$dir/exec"
+  setsid nsenter --net="/run/netns/$namespace" dockerd --data-root "$dir/data" --exec-root "$dir/exec" \
+    --pidfile "$dir/docker.pid" -H "$DOCKER_HOST" --default-ulimit nofile=4096:4096 >"$dir/dockerd.log" 2>&1 </dev/null &
+  for _ in $(seq 120); do
+    docker info >/dev/null 2>&1 && return
+    sleep 0.5
+  done
+  tail "$dir/dockerd.log" >&2
+  return 1
+}
+
+# Debian with git, make and this machine's Node: a stand-in for the node image on Docker Hub.
+make_image() {
+  [ -f "$dir/image.tar" ] && return
+  local root=$dir/rootfs mirror prefix
+  # shellcheck disable=SC2016 # apt expands this
+  mirror=$(apt-get update -qq && apt-get indextargets --format '$(REPO_URI)' 'Release: bookworm' | sed -n 1p)
+  prefix=$(dirname "$(dirname "$(node -p process.execPath)")")
+  rm -rf "$root"
+  debootstrap --variant=minbase --include=git,ca-certificates,make,libstdc++6,procps bookworm "$root" "$mirror" >/dev/null
+  mkdir -p "$root/usr/lib/node_modules"
+  cp -a "$prefix"/bin/{node,npm,npx} "$root/usr/bin/"
+  cp -a "$prefix/lib/node_modules/npm" "$root/usr/lib/node_modules/"
+  rm -rf "$root"/var/cache/apt/archives/*.deb "$root"/var/lib/apt/lists/* "$root"/usr/share/{doc,man,locale}/*
+  : >"$root/etc/resolv.conf"
+  tar -C "$root" -c . | docker import -c 'ENV PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin' - "$image" >/dev/null
+  docker save "$image" -o "$dir/image.part"
+  chmod a+r "$dir/image.part"
+  mv "$dir/image.part" "$dir/image.tar"
+  rm -rf "$root"
+}
+
+as_user() {
+  setpriv --reuid "$user" --regid "$user" --init-groups env -i -C / PATH="$PATH" HOME="/home/$user" \
+    XDG_RUNTIME_DIR="$dir/run" CONTAINERS_CONF="$CONTAINERS_CONF" STORAGE_DRIVER=overlay "$@"
+}
+
+start_podman() {
+  printf '[containers]\ndefault_ulimits=["nofile=4096:4096","nproc=4096:4096"]\n[engine]\nruntime="runc"\n' >"$CONTAINERS_CONF"
+  podman image exists "$image" || podman load -q -i "$dir/image.tar" >/dev/null
+  id "$user" >/dev/null 2>&1 || useradd -m "$user"
+  install -d -m 700 -o "$user" "$dir/run"
+  as_user podman image exists "$image" || as_user podman load -q -i "$dir/image.tar" >/dev/null
+}
+
+# A pid file can outlive its process, so the name is checked before the signal is sent.
+end_process() {
+  local pid
+  pid=$(cat "$1" 2>/dev/null) || return 0
+  if grep -qsE "$2" "/proc/$pid/comm"; then kill "$pid"; fi
+}
+
+mkdir -p "$dir"
+cat >"$dir/env" <<ENV
+export DOCKER_HOST=unix://$dir/docker.sock CONTAINERS_CONF=$dir/containers.conf
+export TEST_IMAGE=$image TEST_USER=$user TEST_USER_RUNTIME_DIR=$dir/run
+ENV
+# shellcheck source=/dev/null
+. "$dir/env"
+
+case ${1-} in
+  start)
+    install_packages
+    start_docker
+    make_image
+    docker image inspect "$image" >/dev/null 2>&1 || docker load -q -i "$dir/image.tar"
+    start_podman
+    ;;
+  stop)
+    end_process "$dir/docker.pid" '^dockerd$'
+    end_process "$dir/run/libpod/tmp/pause.pid" '^(catatonit|podman)'
+    ;;
+  *)
+    echo "usage: $kit/.ci/engines.sh start|stop" >&2
+    exit 1
+    ;;
+esac
