@@ -119,3 +119,6 @@ stop_launcher() {
   if [ -n "${PID-}" ] && jobs -p | grep -qx "$PID"; then kill "$PID" 2>/dev/null || true; fi
   if compgen -G "${PROJECT-}/.git/nightcrew/locks/launcher@*" >/dev/null; then mk agent-stop >/dev/null; fi
 }
+
+# A process that has ended, whether or not it has been reaped yet.
+is_gone() { ! ps -o stat= -p "$1" | grep -qv Z; }
