@@ -8,6 +8,7 @@ kit=$(cd "$(dirname "$0")/.." && pwd)
 dir=/var/tmp/nightcrew-engines
 namespace=nightcrew-engines
 image=localhost/nightcrew-test:base
+npm_image=localhost/nightcrew-test:npm
 user=nightcrew-test
 
 install_packages() {
@@ -54,6 +55,25 @@ make_image() {
   rm -rf "$root"
 }
 
+# Every adapter's pinned CLI, for bubblewrap. Containers get theirs from docker/Dockerfile's own `npm install`, and
+# since the daemon has no network, its base image holds the downloads in npm's cache.
+install_clis() {
+  local packages stamp
+  packages=$(sed -n 's/^# Install: *//p' "$kit"/agents/*.sh | sort -u | xargs)
+  stamp="$packages $(docker image inspect --format '{{.Id}}' "$image")"
+  [ "$(cat "$dir/clis/stamp" 2>/dev/null)" = "$stamp" ] && docker image inspect "$npm_image" >/dev/null 2>&1 && return
+  rm -rf "$dir/clis" "$dir/npm"
+  # shellcheck disable=SC2086 # a list of words
+  npm_config_allow_scripts=${packages// /,} npm install --global --prefix "$dir/clis" --cache "$dir/npm/.npm" \
+    --no-audit --no-fund --loglevel=error $packages
+  printf 'offline=true\nregistry=%s\n' "$(npm config get registry)" >"$dir/npm/.npmrc"
+  printf 'FROM %s\nCOPY . /root/\n' "$image" >"$dir/npm/Dockerfile"
+  docker build -q -t "$npm_image" "$dir/npm" >/dev/null
+  docker image prune -f >/dev/null
+  rm -rf "$dir/npm"
+  echo "$stamp" >"$dir/clis/stamp"
+}
+
 as_user() {
   setpriv --reuid "$user" --regid "$user" --init-groups env -i -C / PATH="$PATH" HOME="/home/$user" \
     XDG_RUNTIME_DIR="$dir/run" CONTAINERS_CONF="$CONTAINERS_CONF" STORAGE_DRIVER=overlay "$@"
@@ -78,6 +98,7 @@ mkdir -p "$dir"
 cat >"$dir/env" <<ENV
 export DOCKER_HOST=unix://$dir/docker.sock CONTAINERS_CONF=$dir/containers.conf
 export TEST_IMAGE=$image TEST_USER=$user TEST_USER_RUNTIME_DIR=$dir/run
+export TEST_CLIS=$dir/clis/bin TEST_NPM_IMAGE=$npm_image
 ENV
 # shellcheck source=/dev/null
 . "$dir/env"
@@ -89,6 +110,7 @@ case ${1-} in
     make_image
     docker image inspect "$image" >/dev/null 2>&1 || docker load -q -i "$dir/image.tar"
     start_podman
+    install_clis
     ;;
   stop)
     end_process "$dir/docker.pid" '^dockerd$'

@@ -8,6 +8,10 @@ COPY system.sh /tmp/system.sh
 RUN sh /tmp/system.sh && rm /tmp/system.sh
 
 ARG AGENT_PACKAGES=""
-RUN if [ -n "${AGENT_PACKAGES}" ]; then npm install --global --no-audit --no-fund ${AGENT_PACKAGES} && npm cache clean --force; fi
+# Some CLIs put their program in place with an install script, which npm wants named. An older npm ignores the variable.
+RUN if [ -n "${AGENT_PACKAGES}" ]; then \
+      npm_config_allow_scripts="$(echo "${AGENT_PACKAGES}" | tr ' ' ,)" \
+      npm install --global --no-audit --no-fund ${AGENT_PACKAGES} && npm cache clean --force; \
+    fi
 
 USER 1000:1000

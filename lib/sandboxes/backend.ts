@@ -1,5 +1,6 @@
 // What a sandbox backend provides. It only has to start the relay with its streams attached, and keep or drop files.
 
+import { digest } from "../digest.ts";
 import { kitFile } from "../kit.ts";
 import type { Env } from "../shell.ts";
 
@@ -31,6 +32,11 @@ export interface Backend {
 
 /** Any user can write here in any image, so an image needs no folder or account of ours. */
 export const ROOT = "/var/tmp/nightcrew";
+
+/** Keeps one repository's sandboxes, layers and images apart from those of others on the same engine. */
+export function projectId(gitDir: string): string {
+  return digest([gitDir, process.getuid?.()], 10);
+}
 
 export function relayArgs(root: string): string[] {
   return ["-e", kitFile("lib/sandboxes/relay.cjs").replace(/^\s*(\/\/.*|\/\*\*.*\*\/)\n/gm, ""), root];

@@ -1,12 +1,11 @@
 // Picks the backend, and proves that it works by starting a sandbox.
 
 import { adaptersInUse } from "../agent/adapter.ts";
-import { digest } from "../digest.ts";
 import { Failure, Fatal, messageOf } from "../failure.ts";
 import { Gateway } from "../gateway/gateway.ts";
 import type { Run } from "../run.ts";
 import { say } from "../terminal.ts";
-import type { Backend } from "./backend.ts";
+import { type Backend, projectId } from "./backend.ts";
 import { bwrapBackend } from "./bwrap.ts";
 import { containerBackend } from "./container.ts";
 import { ensureImage } from "./image.ts";
@@ -43,7 +42,7 @@ export async function chooseBackend(run: Run, rebuild: boolean = false): Promise
 }
 
 export async function createBackend({ repo, config }: Run, name: string, rebuild: boolean = false): Promise<Backend> {
-  const project = digest([repo.gitDir, process.getuid?.()], 10);
+  const project = projectId(repo.gitDir);
   const adapters = adaptersInUse(repo.root, config);
   if (name === "none") return noneBackend(project);
   if (name === "bwrap")
