@@ -20,9 +20,13 @@ agent-stop:      ; $(run) stop.ts
 agent-run:       ; $(run) run.ts
 agent-queue:     ; $(run) steps/queue.ts
 agent-report:    ; $(run) steps/report.ts
+agent-status:    ; $(run) status.ts
+agent-cost:      ; $(run) cost.ts
 agent-requeue:   ; $(run) requeue.ts
 gates:           ; $(run) steps/gates.ts
 land:            ; $(run) steps/land.ts
+
+## Set up
 agent-build:     ; $(run) build.ts
 help:            ; $(run) help.ts
 

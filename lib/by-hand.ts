@@ -1,6 +1,7 @@
 // Makes a step a command that a person can run on one ticket, with no launcher.
 
 import { type Args, command } from "./command.ts";
+import type { Pass } from "./events.ts";
 import { Failure } from "./failure.ts";
 import { landedOn } from "./git/landed.ts";
 import { baseCommit, short } from "./git/repo.ts";
@@ -33,15 +34,15 @@ export function ticketCommand(
 }
 
 /** The same for an agent's step. It says what to type next. */
-export function stepCommand(meta: ImportMeta, step: (run: Run, ticket: Ticket) => Promise<unknown>): void {
+export function stepCommand(meta: ImportMeta, step: (run: Run, ticket: Ticket) => Promise<Pass>): void {
   ticketCommand(meta, async (run, ticket) => {
     await checkAgents(run);
-    await step(run, ticket);
+    const { outcome } = await step(run, ticket);
     const progress = run.journal.progress(ticket);
-    const reason = needsPerson(progress, run.config.AGENT_REPAIRS);
+    const reason = needsPerson(progress, run.config);
     if (reason) await hold(run, ticket, reason);
     const next = reason ? "agent-requeue" : progress.next === "land" ? "land" : `agent-${progress.next}`;
     print(`next: make ${next} ${named(ticket)}`);
-    return reason ? 2 : 0;
+    return reason ? 2 : Number(outcome === "interrupted");
   });
 }

@@ -20,6 +20,49 @@ export interface Red {
   log: string;
 }
 
+/** `input` leaves out what was read from the cache or written to it. `cacheWriteHour` is the part of `cacheWrite` kept for an hour. */
+export interface Tokens {
+  input: number;
+  cacheRead: number;
+  cacheWrite: number;
+  cacheWriteHour?: number;
+  output: number;
+}
+
+/** One model call or, on a subscription, all of a pass's calls to one model. */
+export interface Spend {
+  type: "spend";
+  ticket: string;
+  step: Step;
+  /** The name of the pass's sandbox. */
+  pass: string;
+  runtime: string;
+  model: string;
+  tokens: Tokens;
+  estimated?: boolean;
+  /** The credential's variable. */
+  account: string;
+  usd: number;
+  /** Where the price came from. */
+  basis: "listed" | "yours" | "assumed" | "subscription";
+}
+
+/** An account is not to be used for a while. `strikes` counts such waits with no good call in between. */
+export interface Limit {
+  type: "limit";
+  account: string;
+  until: string;
+  reason: string;
+  strikes: number;
+}
+
+/** One of a subscription's limits, as its CLI reports it. `used` runs from 0 to 1. */
+export interface PlanWindow {
+  window: string;
+  used?: number;
+  resetAt?: number;
+}
+
 export interface Started {
   type: "started";
   ticket: string;
@@ -33,6 +76,8 @@ export interface Started {
   commit: string;
   base: string;
   log: string;
+  /** This is a first review, and a second must approve too. */
+  thenSecond?: boolean;
 }
 
 /**
@@ -56,6 +101,7 @@ export interface Pass extends Omit<Report, "status"> {
 export type TicketEvent =
   | Started
   | Pass
+  | Spend
   | { type: "red"; ticket: string; commit: string; red: Red }
   | { type: "conflict"; ticket: string; files: string[] }
   | { type: "waiting"; ticket: string; reason: string }
@@ -75,6 +121,8 @@ export type TicketEvent =
 
 export type Event =
   | TicketEvent
+  | Limit
+  | ({ type: "plan"; runtime: string } & PlanWindow)
   | { type: "run" }
   | { type: "gates"; key: string; commit: string; red?: Red }
   | { type: "base"; commit: string; red?: Red };

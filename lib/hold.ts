@@ -28,8 +28,13 @@ export async function requeue(run: Run, ticket: Ticket, note: string = ""): Prom
   run.journal.append({ type: "requeued", ticket: ticket.id, note });
 }
 
-export function noteWaiting(run: Run, ticket: Ticket, reason: string): void {
+export function noteWaiting(
+  run: Run,
+  ticket: Ticket,
+  reason: string,
+  { quietly = false }: { quietly?: boolean } = {},
+): void {
   if (run.journal.progress(ticket).waiting === reason) return;
   run.journal.append({ type: "waiting", ticket: ticket.id, reason });
-  say(reason, ticket);
+  if (!quietly) say(reason, ticket);
 }

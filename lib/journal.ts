@@ -5,44 +5,10 @@ import { dirname } from "node:path";
 import { redact } from "./config/secrets.ts";
 import type { Event, Stored } from "./events.ts";
 import { Failure } from "./failure.ts";
-import { advance, FRESH, type Progress } from "./progress.ts";
+import { FRESH, type Progress } from "./progress.ts";
+import { State } from "./state.ts";
 
 const VERSION = 1;
-const TYPES = new Set(["started", "pass", "red", "conflict", "waiting", "held", "requeued", "replaced", "landed"]);
-
-type Of<Type> = Stored<Extract<Event, { type: Type }>>;
-
-/** The journal's events, folded. */
-export class State {
-  /** Tickets that have begun and not landed. */
-  readonly tickets = new Map<string, Progress>();
-  readonly landings: Of<"landed">[] = [];
-  /** Each ticket's landing, unless it has been queued again since. */
-  readonly lastLanding = new Map<string, Of<"landed">>();
-  readonly green = new Set<string>();
-  /** The writers' passes that have crashed since one last did not. */
-  crashes = 0;
-  lastRun?: Of<"run">;
-  base?: Of<"base">;
-
-  apply(event: Stored): void {
-    if (event.type === "run" || event.type === "pass")
-      this.crashes = "crashed" in event && event.crashed ? this.crashes + 1 : 0;
-    if (event.type === "run") this.lastRun = event;
-    else if (event.type === "base") this.base = event;
-    else if (event.type === "gates") this.green[event.red ? "delete" : "add"](event.key);
-    else if (TYPES.has(event.type)) {
-      const progress = advance(this.tickets.get(event.ticket) ?? FRESH, event);
-      if (progress === FRESH) this.tickets.delete(event.ticket);
-      else this.tickets.set(event.ticket, progress);
-      if (event.type === "requeued") this.lastLanding.delete(event.ticket);
-      if (event.type === "landed") {
-        this.landings.push(event);
-        this.lastLanding.set(event.ticket, event);
-      }
-    }
-  }
-}
 
 export class Journal {
   private state = new State();

@@ -1,9 +1,11 @@
 // The launcher loop: it looks at the queue, starts what can start, and stops what the user has taken back.
 
 import { setMaxListeners } from "node:events";
+import { Backoff } from "./backoff.ts";
+import { BaseWatch } from "./base-watch.ts";
 import { Stopped } from "./command.ts";
 import type { Red } from "./events.ts";
-import { Failure, Fatal, messageOf, Outage, Waiting } from "./failure.ts";
+import { Failure, Fatal, messageOf, Outage, Paused, Waiting } from "./failure.ts";
 import { noteWaiting } from "./hold.ts";
 import { pidOf } from "./lock.ts";
 import type { Entry } from "./queue.ts";
@@ -33,16 +35,13 @@ interface Active {
 
 const LOOK_MS = 1000;
 const MAX_CRASHES = 3;
-const MAX_OUTAGES = 8;
 
 export class Launcher {
   private readonly active = new Map<string, Active>();
   private readonly retryAt = new Map<string, number>();
   private readonly reported = new Set<string>();
-  private gated?: { base: string; red?: Red; at: number };
-  private gating = false;
-  private outages = 0;
-  private pausedUntil = 0;
+  private readonly base: BaseWatch;
+  private readonly backoff: Backoff;
   private errors = 0;
   private woken = false;
   private onWake?: () => void;
@@ -50,7 +49,13 @@ export class Launcher {
   constructor(
     private readonly run: Run,
     private readonly plan: Plan,
-  ) {}
+  ) {
+    this.backoff = new Backoff(Boolean(plan.forever));
+    this.base = new BaseWatch(run, plan.gateBase, (error) => {
+      if (error) this.everyTicketFailed(error);
+      this.wake();
+    });
+  }
 
   /** Resolves to whether it met no error, and left no red base behind. */
   async work(): Promise<boolean> {
@@ -62,14 +67,14 @@ export class Launcher {
     run.journal.append({ type: "run" });
     await reconcile(run);
     while (!run.signal.aborted) {
-      const wasBusy = this.active.size > 0 || this.gating;
+      const wasBusy = this.active.size > 0 || this.base.isBusy;
       const more = await this.look().catch((error) => this.lookFailed(error));
       if (!plan.forever && !wasBusy && !more) break;
       await this.nap();
     }
-    while (this.active.size > 0 || this.gating) await this.nap();
+    while (this.active.size > 0 || this.base.isBusy) await this.nap();
     if (run.signal.aborted && !(plan.forever && run.signal.reason instanceof Stopped)) throw run.signal.reason;
-    return this.errors === 0 && (plan.forever || !run.journal.read().base?.red || !this.gated);
+    return this.errors === 0 && !this.base.isRed;
   }
 
   /** Returns whether there is anything to wait for. */
@@ -80,10 +85,11 @@ export class Launcher {
     this.reportProblems(queue);
     await this.stopUnwanted(queue);
 
-    const startable = queue.entries.filter((entry) => !wasActive.has(entry.ticket.id) && this.canStart(entry));
-    if (startable.length === 0) return false;
-    if (performance.now() < this.pausedUntil) return true;
-    const verdict = this.baseVerdict(queue.base);
+    const pause = this.backoff.current;
+    const ready = queue.entries.filter((entry) => !wasActive.has(entry.ticket.id) && this.canStart(entry));
+    const startable = ready.filter(({ progress }) => !pause || (pause.agentsOnly && progress.next === "land"));
+    if (startable.length === 0) return ready.length > 0 && Boolean(pause?.isWorthWaiting);
+    const verdict = this.base.verdict(queue.base);
     if (verdict === "unknown") return true;
     if (verdict === "red" && !this.plan.only) return false;
     this.run.mendsBase = verdict === "red";
@@ -116,27 +122,6 @@ export class Launcher {
     return progress.conflicts.some((file) => busyFiles.has(file));
   }
 
-  /** Gates the base in the background. What the lander has just gated is answered from the cache. */
-  private baseVerdict(base: string): "green" | "red" | "unknown" {
-    const { gated } = this;
-    const latest = this.run.journal.read().base;
-    const isCurrent = gated?.base === base && (gated.red ? performance.now() - gated.at < 300_000 : !latest?.red);
-    if (isCurrent) return gated.red ? "red" : "green";
-    if (this.gating) return "unknown";
-    this.gating = true;
-    this.plan
-      .gateBase(this.run, base)
-      .then((red) => {
-        this.gated = { base, red, at: performance.now() };
-      })
-      .catch((error) => (error instanceof Outage ? this.backOff(error) : this.run.stop(error)))
-      .finally(() => {
-        this.gating = false;
-        this.wake();
-      });
-    return "unknown";
-  }
-
   private start({ ticket, progress }: Entry, hasSlot: boolean): boolean {
     const lock = this.run.locks.take(lockName(ticket));
     if (!lock) return false;
@@ -154,7 +139,7 @@ export class Launcher {
       if (progress.held) run.journal.append({ type: "requeued", ticket: ticket.id, note: "" });
       await resume(run, ticket);
       await this.plan.pipeline(run, ticket, freeSlot);
-      this.outages = 0;
+      this.backoff.succeeded();
       if (run.journal.progress(ticket).waiting)
         this.retryAt.set(ticket.id, performance.now() + (run.dryRun ? Infinity : 3000));
       if (run.journal.read().crashes >= MAX_CRASHES)
@@ -175,21 +160,21 @@ export class Launcher {
 
   private ticketFailed(run: Run, ticket: Ticket, error: unknown): void {
     if (run.signal.aborted) return;
-    if (error instanceof Fatal) return this.run.stop(error);
-    if (error instanceof Outage) return this.backOff(error);
+    if (error instanceof Paused) noteWaiting(run, ticket, error.message, { quietly: true });
+    if (error instanceof Fatal || error instanceof Outage) return this.everyTicketFailed(error);
     if (process.env.DEBUG) console.error(error);
     if (!(error instanceof Waiting)) this.errors++;
     this.retryAt.set(ticket.id, performance.now() + (error instanceof Waiting ? 3000 : 60_000));
     noteWaiting(run, ticket, messageOf(error));
   }
 
-  private backOff(outage: Outage): void {
-    if (performance.now() < this.pausedUntil) return;
-    if (++this.outages > MAX_OUTAGES && !this.plan.forever)
-      return this.run.stop(new Failure(`${outage.message}; gave up after ${MAX_OUTAGES} tries`));
-    const seconds = Math.min(2 ** this.outages, 300);
-    this.pausedUntil = performance.now() + seconds * 1000;
-    say(`${outage.message}; the queue waits ${seconds} s`);
+  private everyTicketFailed(error: unknown): void {
+    try {
+      if (!(error instanceof Outage)) throw error;
+      this.backoff.failed(error);
+    } catch (fatal) {
+      this.run.stop(fatal as Error);
+    }
   }
 
   /** A failed read is not an empty queue. Running work goes on. */

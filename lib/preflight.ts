@@ -1,12 +1,13 @@
 // Everything that can be known to be wrong before an agent is paid.
 
-import { adaptersInUse } from "./agent/adapter.ts";
-import { routesFor } from "./agent/credentials.ts";
+import { type Agent, adaptersInUse, agentsInUse } from "./agent/adapter.ts";
+import { accessFor, describeBilling } from "./agent/credentials.ts";
 import { projectRules } from "./agent/prompt.ts";
 import { Failure } from "./failure.ts";
 import { baseCommit } from "./git/repo.ts";
 import { checkSigning, checkSupported } from "./git/supported.ts";
 import type { Run } from "./run.ts";
+import { dollars } from "./spend/ledger.ts";
 import { say } from "./terminal.ts";
 
 export async function checkGates({ repo, config }: Run): Promise<void> {
@@ -22,10 +23,11 @@ export async function checkAgents(run: Run): Promise<void> {
   await checkSigning(repo, await baseCommit(repo));
   projectRules(run);
   const adapters = adaptersInUse(repo.root, config);
-  const routes = (await Promise.all(adapters.map(routesFor))).flat();
-  const billed = [...new Set(routes.map(({ billed, upstream }) => `${billed} at ${upstream.host}`))];
+  const describe = async (agent: Agent): Promise<string> =>
+    `${agent.adapter.name} is billed to ${describeBilling(await accessFor(agent))}`;
+  const billing = new Set(await Promise.all(agentsInUse(repo.root, config).map(describe)));
   say(
-    `${adapters.map(({ name }) => name).join(" and ")} on ${repo.base}; ${billed.length > 0 ? `billed to ${billed.join(" and ")}` : "no model key is in use"}`,
+    `${[...billing].join("; ")}; metered spend stops at ${dollars(config.AGENT_MAX_TICKET_USD)} a ticket and ${dollars(config.AGENT_MAX_DAILY_USD)} a day`,
   );
 
   const { backend, missing } = await run.sandboxes();

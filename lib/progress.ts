@@ -1,7 +1,8 @@
 // Where a ticket stands on its path, as a pure function of its events.
 
-import type { Step } from "./config/schema.ts";
+import type { Settings, Step } from "./config/schema.ts";
 import type { Pass, Red, Report, Started, TicketEvent } from "./events.ts";
+import { dollars } from "./spend/ledger.ts";
 
 export interface Progress {
   next: Step | "land";
@@ -15,7 +16,11 @@ export interface Progress {
   fingerprint?: string;
   /** The commit that a review approved. */
   approved?: string;
+  /** The commit that a first review approved, while a second is still to come. */
+  halfApproved?: string;
   fork?: string;
+  /** Metered spend since it was last queued by a person. */
+  usd: number;
   /** What the next repair has to put right. */
   red?: Red;
   issues: string[];
@@ -31,6 +36,7 @@ export interface Progress {
 
 export const FRESH: Progress = {
   next: "implement",
+  usd: 0,
   issues: [],
   conflicts: [],
   asked: [],
@@ -43,10 +49,21 @@ export const FRESH: Progress = {
 export function advance(before: Progress, event: TicketEvent): Progress {
   const now = { ...before, waiting: undefined };
   switch (event.type) {
-    case "started":
-      return { ...now, open: event, fingerprint: event.fingerprint, approved: undefined, stuck: undefined };
+    case "started": {
+      const halfApproved = event.step === "review" && !event.thenSecond ? now.halfApproved : undefined;
+      return {
+        ...now,
+        open: event,
+        fingerprint: event.fingerprint,
+        approved: undefined,
+        halfApproved,
+        stuck: undefined,
+      };
+    }
     case "pass":
-      return afterPass({ ...now, open: undefined, fork: event.fork ?? now.fork }, event);
+      return { ...afterPass({ ...now, fork: event.fork ?? now.fork }, event), open: undefined };
+    case "spend":
+      return { ...now, usd: now.usd + event.usd };
     case "red":
       return { ...now, next: "repair", red: event.red };
     case "conflict":
@@ -56,13 +73,15 @@ export function advance(before: Progress, event: TicketEvent): Progress {
     case "held":
       return { ...now, held: { reason: event.reason, revision: event.revision, landable: event.landable } };
     case "requeued": {
-      const released = { ...now, held: undefined, stuck: undefined, rounds: FRESH.rounds };
+      const released = { ...now, held: undefined, stuck: undefined, rounds: FRESH.rounds, usd: 0 };
       // A note on finished work asks for a change. At any other step, the next pass reads it in the ticket.
       return event.note && now.next === "land" ? { ...released, next: "repair", issues: [event.note] } : released;
     }
     case "replaced":
     case "landed":
       return FRESH;
+    default:
+      return before;
   }
 }
 
@@ -88,7 +107,8 @@ function afterPass(before: Progress, pass: Pass): Progress {
   if (outcome === "invalid") return { ...now, next: step, rounds: counted(step === "resolve" ? step : "invalid") };
   if (step === "review") {
     if (outcome === "changes") return { ...now, next: "repair", issues, asked: issues };
-    return { ...now, next: "land", approved: pass.commit, issues: [], asked: [] };
+    if (now.open?.thenSecond) return { ...now, next: "review", halfApproved: pass.commit };
+    return { ...now, next: "land", approved: pass.commit, halfApproved: undefined, issues: [], asked: [] };
   }
   return {
     ...now,
@@ -101,11 +121,10 @@ function afterPass(before: Progress, pass: Pass): Progress {
   };
 }
 
-/** Why a person must look before the ticket goes on, if one must. `limit` is AGENT_REPAIRS. */
-export function needsPerson(
-  { stuck, next, rounds, red, issues, conflicts }: Progress,
-  limit: number,
-): string | undefined {
+/** Why a person must look before the ticket goes on, if one must. */
+export function needsPerson(progress: Progress, config: Settings): string | undefined {
+  const { stuck, next, rounds, red, issues, conflicts } = progress;
+  const limit = config.AGENT_REPAIRS;
   if (stuck) return stuck;
   if (next === "repair" && rounds.repair >= limit) {
     const left = red ? `${red.gate} is still red (${red.reason})` : `still unmet: ${issues.join("; ")}`;
@@ -115,4 +134,9 @@ export function needsPerson(
     return `out of resolve rounds after ${limit}; it conflicts with the base in ${conflicts.join(", ")}`;
   if (next === "review" && rounds.invalid >= Math.max(limit, 1))
     return `${rounds.invalid} reviews gave no valid verdict`;
+  if (next !== "land") return ticketCap(progress, config);
+}
+
+export function ticketCap({ usd }: Progress, config: Settings): string | undefined {
+  if (usd >= config.AGENT_MAX_TICKET_USD) return `its spend of ${dollars(usd)} has reached AGENT_MAX_TICKET_USD`;
 }

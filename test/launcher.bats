@@ -141,7 +141,7 @@ SH
     has "$(grep -v '^[0-9:]* ' <<<"$stderr")" "$1"
     same "$(grep -cv '^[0-9:]* ' <<<"$stderr")" 1
   }
-  refused "claude needs ANTHROPIC_API_KEY" AGENT_RUNTIME=claude
+  refused "(from claude setup-token) or ANTHROPIC_API_KEY" AGENT_RUNTIME=claude
   refused "there is no runtime cluade (did you mean claude?)" AGENT_RUNTIME=cluade
   refused "AGENT_RULES names rules.md" AGENT_RULES=rules.md
   refused "the base branch trunk does not exist" AGENT_BASE=trunk

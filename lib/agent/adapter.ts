@@ -1,10 +1,9 @@
 // Finds the adapter and the model for a pass. agents/custom.sh describes what an adapter is.
 
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { pathToFileURL } from "node:url";
 import type { Config } from "../config/config.ts";
-import { STEPS, type Step } from "../config/schema.ts";
+import { type Role, STEPS } from "../config/schema.ts";
 import { didYouMean } from "../config/spelling.ts";
 import { Failure } from "../failure.ts";
 import { KIT } from "../kit.ts";
@@ -18,11 +17,6 @@ export interface Adapter {
   /** From its header: the npm package for the image, the program that it runs, and whose models it calls. */
   install?: string;
   command?: string;
-  provider?: string;
-}
-
-/** What the optional TypeScript file beside an adapter exports. It runs on the host. */
-export interface Companion {
   provider?: string;
 }
 
@@ -59,31 +53,41 @@ export function companionPath({ path }: Adapter): string {
   return `${path.replace(/\.\w+$/, "")}.ts`;
 }
 
-export async function companionOf(adapter: Adapter): Promise<Companion> {
-  const path = companionPath(adapter);
-  return path !== adapter.path && existsSync(path) ? import(pathToFileURL(path).href) : {};
+export interface Agent {
+  adapter: Adapter;
+  /** Empty where the adapter is to choose. */
+  model: string;
 }
 
-/** A ticket's own choice applies to its writers, and never to its reviewer. A model never carries over to another runtime. */
-export function chooseAgent(
-  root: string,
-  config: Config,
-  step: Step,
-  ticket?: Ticket,
-): { adapter: Adapter; model: string } {
-  const own = step === "review" ? undefined : ticket;
+/** A ticket's own choice applies to its writers, and never to its reviewers. A model never carries over to another runtime. */
+export function chooseAgent(root: string, config: Config, role: Role | "fallback", ticket?: Ticket): Agent {
+  const own = role.endsWith("review") ? undefined : ticket;
   if (own?.runtime && /[/.]/.test(own.runtime))
     throw new Failure(`a ticket's runtime must be a name, and not the path ${own.runtime}`);
-  const forStep = (what: string): string | undefined => config.perStep[`AGENT_${what}_${step.toUpperCase()}`];
-  const configured = forStep("RUNTIME") ?? config.AGENT_RUNTIME;
-  const runtime = own?.runtime?.toLowerCase() ?? configured;
-  const model =
-    own?.model ??
-    (runtime === configured ? forStep("MODEL") : undefined) ??
-    (runtime === config.AGENT_RUNTIME ? config.AGENT_MODEL : "");
-  return { adapter: loadAdapter(root, runtime), model };
+  const load = (name: string): Adapter => loadAdapter(root, name);
+  const forRole = (what: string): string | undefined => config.perStep[`AGENT_${what}_${role.toUpperCase()}`];
+  const configured = load(forRole("RUNTIME") ?? config.AGENT_RUNTIME);
+  const adapter = own?.runtime ? load(own.runtime) : configured;
+  const usual = adapter === load(config.AGENT_RUNTIME) ? config.AGENT_MODEL : "";
+  return { adapter, model: own?.model ?? (adapter === configured ? forRole("MODEL") : undefined) ?? usual };
 }
 
+export function hasSecondReview({ perStep }: Config): boolean {
+  return Boolean(perStep.AGENT_RUNTIME_SECOND_REVIEW ?? perStep.AGENT_MODEL_SECOND_REVIEW);
+}
+
+export function fallbackAgent(root: string, config: Config): Agent | undefined {
+  return config.perStep.AGENT_RUNTIME_FALLBACK ? chooseAgent(root, config, "fallback") : undefined;
+}
+
+/** Each role that the settings fill. */
+export function agentsInUse(root: string, config: Config): Agent[] {
+  const roles: Role[] = hasSecondReview(config) ? [...STEPS, "second_review"] : [...STEPS];
+  return [...roles.map((role) => chooseAgent(root, config, role)), fallbackAgent(root, config) ?? []].flat();
+}
+
+/** Those that a sandbox has to be able to run. */
 export function adaptersInUse(root: string, config: Config): Adapter[] {
-  return [...new Set(STEPS.map((step) => chooseAgent(root, config, step).adapter))];
+  const more = config.AGENT_RUNTIMES.map((name) => loadAdapter(root, name));
+  return [...new Set([...agentsInUse(root, config).map(({ adapter }) => adapter), ...more])];
 }

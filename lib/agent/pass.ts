@@ -1,18 +1,22 @@
 // One pass: an agent runs in a sandbox, and however that ends, what it did is collected.
 
-import type { Step } from "../config/schema.ts";
+import { type Role, stepOf } from "../config/schema.ts";
 import type { Pass, Started } from "../events.ts";
-import { Fatal, messageOf, Outage } from "../failure.ts";
-import { ModelAccess } from "../gateway/models.ts";
-import { Log, logPath } from "../log.ts";
+import { Fatal, messageOf } from "../failure.ts";
+import { type Access, ModelAccess } from "../gateway/models.ts";
+import { logPath } from "../log.ts";
 import type { Run } from "../run.ts";
+import type { Sandbox } from "../sandboxes/sandbox.ts";
 import type { Workspace } from "../sandboxes/workspace.ts";
 import { say } from "../terminal.ts";
 import { slugOf, type Ticket } from "../trackers/ticket.ts";
-import { chooseAgent } from "./adapter.ts";
-import { collect, type Ending, passFolder } from "./collect.ts";
-import { routesFor } from "./credentials.ts";
+import { hasSecondReview } from "./adapter.ts";
+import { collect, passFolder } from "./collect.ts";
+import { type Companion, companionOf } from "./companion.ts";
+import { availableAgent, noteLimit } from "./limits.ts";
 import { buildPrompt, type Values } from "./prompt.ts";
+import { Transcript } from "./transcript.ts";
+import { Watch } from "./watch.ts";
 
 // The `exit` file tells a later process, after a crash, that the agent had finished.
 const LAUNCH = 'chmod +x "$1/adapter"; "$1/adapter" <"$1/prompt.md"; code=$?; echo "$code" >"$1/exit"; exit "$code"';
@@ -21,15 +25,13 @@ export async function runAgent(
   run: Run,
   ticket: Ticket,
   workspace: Workspace,
-  step: Step,
+  role: Role,
   values: Values,
 ): Promise<Pass> {
-  const { repo, config, journal } = run;
   const { sandbox, commit, base } = workspace;
-  const { adapter, model } = chooseAgent(repo.root, config, step, ticket);
-  const models = new ModelAccess(await routesFor(adapter));
-  const prompt = await buildPrompt(run, ticket, workspace, step, values);
-  using log = new Log(logPath(repo.state, `${slugOf(ticket)}-${step}`));
+  const step = stepOf(role);
+  const { adapter, model, access } = await availableAgent(run, role, ticket);
+  const companion = await companionOf(adapter);
   const started: Started = {
     type: "started",
     ticket: ticket.id,
@@ -41,17 +43,52 @@ export async function runAgent(
     sandbox: sandbox.name,
     commit,
     base,
-    log: log.path,
+    log: logPath(run.repo.state, `${slugOf(ticket)}-${step}`),
+    ...(role === "review" && hasSecondReview(run.config) && { thenSecond: true }),
   };
   const folder = passFolder(sandbox, started);
+  const prompt = await buildPrompt(run, ticket, workspace, step, values);
   await Promise.all([sandbox.put(`${folder}/adapter`, adapter.script), sandbox.put(`${folder}/prompt.md`, prompt)]);
 
   run.signal.throwIfAborted();
-  journal.append(started);
+  run.journal.append(started);
   sandbox.precious = true;
-  say(`${step} with ${adapter.name}${model && ` (${model})`}`, ticket);
+  say(`${role.replace("_", " ")} with ${adapter.name}${model && ` (${model})`}`, ticket);
+  const { problem, wasCutOff, watch } = await launch(run, sandbox, started, access, companion);
 
-  let ending: Ending;
+  const { trouble, capped } = watch;
+  if (trouble && trouble.kind !== "key") noteLimit(run, trouble.account, trouble);
+  // Ending a command leaves its children running. Only stopping the sandbox ends them all.
+  if (wasCutOff) await sandbox.restart();
+  const pass = await collect(run, sandbox, started, {
+    problem,
+    interrupted: run.signal.aborted || capped || Boolean(trouble),
+  });
+  run.signal.throwIfAborted();
+  if (trouble?.kind === "key" && pass.outcome === "interrupted") {
+    const fix =
+      trouble.status === 404
+        ? `check the model's name (${model || "the default"}) and the endpoint`
+        : `check ${trouble.account} and its credit`;
+    throw new Fatal(
+      `the provider refused ${adapter.name} with status ${trouble.status}${trouble.message && ` (${trouble.message})`}; ${fix}, then start again`,
+    );
+  }
+  return pass;
+}
+
+async function launch(
+  run: Run,
+  sandbox: Sandbox,
+  started: Started,
+  access: Access,
+  companion: Companion,
+): Promise<{ problem?: string; wasCutOff?: boolean; watch: Watch }> {
+  const { config } = run;
+  const folder = passFolder(sandbox, started);
+  using watch = new Watch(run, started, access);
+  using transcript = new Transcript(started.log, companion, (reading) => watch.heard(reading));
+  const models = new ModelAccess(access, watch);
   sandbox.gateway.models = models;
   try {
     const code = await sandbox.run(LAUNCH, {
@@ -59,36 +96,24 @@ export async function runAgent(
       env: {
         ...run.env,
         ...models.env(sandbox.gatewayUrl),
-        AGENT_STEP: step,
-        AGENT_TICKET: ticket.id,
-        AGENT_MODEL: model,
+        AGENT_STEP: started.step,
+        AGENT_TICKET: started.ticket,
+        AGENT_MODEL: started.model,
         AGENT_REPORT: `${folder}/report.json`,
-        AGENT_BASE: repo.base,
+        AGENT_BASE: run.repo.base,
         AGENT_GATE_TIMEOUT: String(config.AGENT_GATE_TIMEOUT),
       },
       seconds: config.AGENT_PASS_TIMEOUT,
       idleSeconds: config.AGENT_IDLE_TIMEOUT,
-      signal: run.signal,
-      stdout: (lines) => log.write(lines),
+      signal: watch.signal,
+      stdout: (lines) => transcript.stdout(lines),
+      stderr: (lines) => transcript.stderr(lines),
     });
-    ending = { interrupted: Boolean(models.trouble), problem: code === 0 ? undefined : `exited with code ${code}` };
+    return { watch, problem: code === 0 ? undefined : `exited with code ${code}` };
   } catch (error) {
-    ending = { interrupted: run.signal.aborted || Boolean(models.trouble), problem: messageOf(error) };
-    // Ending the command would leave its children running. Only stopping the sandbox ends them all.
+    return { watch, problem: messageOf(error), wasCutOff: true };
+  } finally {
     sandbox.gateway.models = undefined;
-    await sandbox.restart();
+    await models.close();
   }
-  sandbox.gateway.models = undefined;
-
-  const pass = await collect(run, sandbox, started, ending);
-  run.signal.throwIfAborted();
-  if (pass.outcome === "interrupted" && models.trouble) {
-    const { route, status } = models.trouble;
-    if (status <= 403)
-      throw new Fatal(
-        `${route.upstream.host} refused ${route.billed} with status ${status}; check the key and its credit`,
-      );
-    throw new Outage(`${route.upstream.host} answered with status ${status}`);
-  }
-  return pass;
 }

@@ -48,11 +48,41 @@ const size =
     throw new Error(`must be a size such as 512m or 8g, not "${typed}"`);
   };
 
+const dollars =
+  (fallback: number): Reader<number> =>
+  (typed) => {
+    if (!typed) return fallback;
+    const amount = /^\$?(\d*\.?\d+)$/.exec(typed)?.[1];
+    if (Number(amount) > 0) return Number(amount);
+    throw new Error(`must be an amount of dollars above 0, such as 10 or 2.50, not "${typed}"`);
+  };
+
+/** Dollars for a million tokens, for the models that match a glob. */
+export interface Price {
+  models: string;
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+}
+
+const prices: Reader<Price[]> = (typed) =>
+  list(typed.replace(/\s*([=/])\s*/g, "$1")).map((item) => {
+    const [, models, amounts = ""] = /^(.+)=(\d*\.?\d+(?:\/\d*\.?\d+){1,3})$/.exec(item) ?? [];
+    if (!models)
+      throw new Error(
+        `must list model=input/output[/cache read[/cache write]] in dollars a million tokens, and "${item}" is not that`,
+      );
+    const [input = 0, output = 0, cacheRead = input, cacheWrite = input * 1.25] = amounts.split("/").map(Number);
+    return { models, input, output, cacheRead, cacheWrite };
+  });
+
 export const SCHEMA = {
   AGENT_SETUP: text(),
   AGENT_SETUP_INPUTS: list,
   AGENT_RUNTIME: text("claude"),
   AGENT_MODEL: text(),
+  AGENT_RUNTIMES: list,
   AGENT_RULES: text(),
   AGENT_ENV: listOf(/^[A-Za-z_]\w*$/, "names of variables"),
   AGENT_TRACKER: oneOf("auto", "files"),
@@ -77,6 +107,9 @@ export const SCHEMA = {
   AGENT_PASS_TIMEOUT: seconds(3600),
   AGENT_GATE_TIMEOUT: seconds(2700),
   AGENT_IDLE_SLEEP: seconds(15),
+  AGENT_MAX_TICKET_USD: dollars(10),
+  AGENT_MAX_DAILY_USD: dollars(50),
+  AGENT_PRICES: prices,
   AGENT_ALLOW_HOSTS: listOf(
     /^(\*\.)?([\w.-]+|\[[\da-f:]+\])(:\d+)?$/i,
     "hosts such as example.com, *.example.com or db:5432",
@@ -90,7 +123,14 @@ export type Settings = { [Key in keyof typeof SCHEMA]: ReturnType<(typeof SCHEMA
 export const STEPS = ["implement", "review", "repair", "resolve"] as const;
 export type Step = (typeof STEPS)[number];
 
-/** AGENT_MODEL_REVIEW and the like. */
-export const STEP_KEYS: string[] = STEPS.flatMap((step) =>
-  ["RUNTIME", "MODEL"].map((what) => `AGENT_${what}_${step.toUpperCase()}`),
+/** A part that an agent plays. Each can have a runtime and a model of its own. */
+export type Role = Step | "second_review";
+
+export function stepOf(role: Role): Step {
+  return role === "second_review" ? "review" : role;
+}
+
+/** AGENT_MODEL_REVIEW, AGENT_RUNTIME_FALLBACK and the like. */
+export const STEP_KEYS: string[] = [...STEPS, "second_review", "fallback"].flatMap((role) =>
+  ["RUNTIME", "MODEL"].map((what) => `AGENT_${what}_${role.toUpperCase()}`),
 );

@@ -16,7 +16,15 @@ export const CREDENTIALS: string[] = [
   "ANTHROPIC_API_KEY",
   "ANTHROPIC_AUTH_TOKEN",
   "CLAUDE_CODE_OAUTH_TOKEN",
+  "ANTHROPIC_CUSTOM_HEADERS",
   "OPENAI_API_KEY",
+  "AZURE_OPENAI_API_KEY",
+  "CODEX_API_KEY",
+  "CODEX_ACCESS_TOKEN",
+  "COPILOT_GITHUB_TOKEN",
+  "COPILOT_PROVIDER_API_KEY",
+  "COPILOT_PROVIDER_BEARER_TOKEN",
+  "COPILOT_PROVIDER_HEADERS",
   "GEMINI_API_KEY",
   "GH_TOKEN",
   "GITHUB_TOKEN",
@@ -27,8 +35,9 @@ export const CREDENTIALS: string[] = [
 const stored: Record<string, string> = existsSync(SECRETS_FILE) ? parse(readFileSync(SECRETS_FILE)) : {};
 const guarded = new Set<string>();
 
+/** An empty variable switches a stored one off. */
 export function secret(name: string): string | undefined {
-  return process.env[name]?.trim() || stored[name] || undefined;
+  return (process.env[name] ?? stored[name])?.trim() || undefined;
 }
 
 /** Keep a value out of logs, prompts, notes and commits. A short or plain word would match ordinary text. */

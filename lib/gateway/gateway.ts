@@ -70,7 +70,7 @@ export class Gateway {
   }
 
   private admits(target: Target): boolean {
-    if (isAllowed(this.allowed, target)) return true;
+    if (isAllowed([...this.allowed, ...(this.models?.hosts ?? [])], target)) return true;
     if (this.refused.size < 50) this.refused.add(describe(target).slice(0, 100));
     return false;
   }

@@ -1,43 +1,187 @@
-// One pass's access to models. The agent holds a token that is good for this pass alone, and the key stays here.
+// One pass's access to models. The agent holds a token that is good for this pass alone, and the keys stay here.
 
 import { randomBytes } from "node:crypto";
-import http, { type IncomingMessage, type ServerResponse } from "node:http";
-import https from "node:https";
+import { once } from "node:events";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { pipeline } from "node:stream/promises";
+import pLimit from "p-limit";
+import { redact } from "../config/secrets.ts";
+import { messageOf } from "../failure.ts";
 import type { Env } from "../shell.ts";
-import { forward, pick, refuse } from "./forward.ts";
+import { pick, refuse } from "./forward.ts";
+import { Meter, type Metered } from "./meter.ts";
 import type { Route } from "./providers.ts";
+import { type Trouble, troubleOf } from "./trouble.ts";
+import { outgoing } from "./upstream.ts";
+import { parseJson } from "./wires.ts";
 
-const USUAL_HEADERS = /^(accept|content-type|content-length|content-encoding|user-agent|x-app|x-stainless-.*)$/;
+/** All that one pass may reach. */
+export interface Access {
+  routes: Route[];
+  /** A subscription's token goes to the vendor's own CLI, which may then reach the vendor's hosts. */
+  subscription?: { account: string; token: string; hosts: string[] };
+}
+
+export interface Watcher {
+  /** Why no more may be spent, once that is so. */
+  refusal(): string | undefined;
+  served(account: string, call: Metered): void;
+  failed(account: string, trouble: Trouble): void;
+}
+
+const USUAL_HEADERS = /^(accept|content-type|user-agent|x-app|x-stainless-.*)$/;
+const ANSWER_HEADERS =
+  /^(content-type|retry-after.*|x-should-retry|(x-)?request-id|.*ratelimit.*|x-codex-.*|openai-model)$/;
+const MAX_REQUEST_BYTES = 64 * 1024 * 1024;
+const MAX_ERROR_BYTES = 1024 * 1024;
+const IDLE_MS = 15 * 60_000;
+/** A call's cost is known only when it ends, so this bounds how far a pass can run past a cap. */
+const MAX_CALLS_AT_ONCE = 4;
 
 export class ModelAccess {
-  /** How the provider failed on the latest call, if it did. A pass that ends so is not the ticket's fault. */
-  trouble?: { route: Route; status: number };
-  private readonly token = `nightcrew-${randomBytes(24).toString("hex")}`;
+  /** The hosts that the gateway's proxy also lets through during this pass. */
+  readonly hosts: string[];
+  private readonly token: string;
+  private readonly slots = pLimit(MAX_CALLS_AT_ONCE);
+  private readonly calls = new Set<Promise<void>>();
+  private readonly closing = new AbortController();
 
-  constructor(private readonly routes: Route[]) {}
+  constructor(
+    private readonly access: Access,
+    private readonly watcher: Watcher,
+  ) {
+    this.hosts = access.subscription?.hosts ?? [];
+    this.token = access.subscription?.token ?? `nightcrew-${randomBytes(24).toString("hex")}`;
+  }
 
   env(gatewayUrl: string): Env {
-    return Object.assign({}, ...this.routes.map((route) => route.env(`${gatewayUrl}/${route.provider}`, this.token)));
+    const { routes, subscription } = this.access;
+    const routed = routes.map((route) => route.env(`${gatewayUrl}/${route.provider}`, this.token));
+    return Object.assign({}, ...routed, subscription && { [subscription.account]: subscription.token });
   }
 
   call(req: IncomingMessage, res: ServerResponse): void {
-    const offered = [req.headers["x-api-key"], req.headers.authorization?.replace(/^Bearer /i, "")];
+    const offered = [
+      req.headers["x-api-key"],
+      req.headers["x-goog-api-key"],
+      req.headers.authorization?.replace(/^Bearer /i, ""),
+    ];
     if (!offered.includes(this.token)) return refuse(res, 401, "this is not the token of the current pass");
     const [, provider, path = "", query = ""] = /^\/(\w+)([^?]*)(\?[\w=&.-]*)?$/.exec(req.url ?? "") ?? [];
-    const route = this.routes.find((candidate) => candidate.provider === provider);
-    if (!route?.paths.test(path) || req.method !== "POST")
+    const route = this.access.routes.find((candidate) => candidate.provider === provider);
+    if (!route?.wire.paths.test(path) || req.method !== "POST")
       return refuse(res, 404, "the gateway forwards only model calls");
 
-    const url = route.upstream.href.replace(/\/$/, "") + path + query;
-    const headers = {
-      ...pick(req.headers, (name) => USUAL_HEADERS.test(name) || route.headers.test(name)),
-      ...route.auth,
-    };
-    const upstream = (url.startsWith("https:") ? https : http).request(url, { method: "POST", headers });
-    const note = (status: number): void => {
-      this.trouble = [401, 402, 403, 408, 429].includes(status) || status >= 500 ? { route, status } : undefined;
-    };
-    upstream.on("response", ({ statusCode = 502 }) => note(statusCode)).on("error", () => res.destroyed || note(502));
-    forward(req, res, upstream);
+    const call = this.slots(() => this.forward(req, res, route, path, query))
+      .catch(() => void res.destroy())
+      .finally(() => this.calls.delete(call));
+    this.calls.add(call);
   }
+
+  /** Ends the calls that are still under way, and returns once each has been counted. */
+  async close(): Promise<void> {
+    this.closing.abort();
+    await Promise.all(this.calls);
+  }
+
+  private async forward(
+    req: IncomingMessage,
+    res: ServerResponse,
+    route: Route,
+    path: string,
+    query: string,
+  ): Promise<void> {
+    const hangUp = new AbortController();
+    const stop = (): void => {
+      hangUp.abort();
+      if (!req.complete) req.destroy();
+    };
+    this.closing.signal.throwIfAborted();
+    this.closing.signal.addEventListener("abort", stop, { signal: hangUp.signal });
+    res.once("close", stop);
+
+    let body = await readUpTo(req, MAX_REQUEST_BYTES);
+    const asked = body && parseJson(body.toString());
+    if (!body || !asked) return refuse(res, body ? 400 : 413, "a model call must be JSON of at most 64 MB");
+    // 403, because clients retry a 429.
+    const refusal = this.watcher.refusal() ?? (asked.background ? "a background call cannot be metered" : undefined);
+    if (refusal) return refuse(res, 403, refusal);
+    if (path === "/chat/completions" && asked.stream && !asked.stream_options?.include_usage) {
+      body = Buffer.from(
+        JSON.stringify({ ...asked, stream_options: { ...asked.stream_options, include_usage: true } }),
+      );
+    }
+
+    const model = /\/models\/(.*):/.exec(path)?.[1] ?? String(asked.model).slice(0, 200);
+    const url = new URL(route.address?.(path, model) ?? route.upstream.href.replace(/\/$/, "") + path + query);
+    const passed = pick(req.headers, (name) => USUAL_HEADERS.test(name) || route.wire.headers.test(name));
+    const headers = { ...passed, ...route.headers, "content-length": body.length, "accept-encoding": "identity" };
+    const upstream = outgoing(url, { method: "POST", headers, signal: hangUp.signal, timeout: IDLE_MS });
+    upstream
+      .on("error", () => {})
+      .on("timeout", () => upstream.destroy(new Error("no answer for 15 minutes")))
+      .end(body);
+
+    let meter: Meter | undefined;
+    let lost: string | undefined;
+    try {
+      const [answer] = (await once(upstream, "response")) as [IncomingMessage];
+      const status = answer.statusCode ?? 502;
+      res.writeHead(
+        status,
+        pick(answer.headers, (name) => ANSWER_HEADERS.test(name)),
+      );
+      if (status >= 300) return await this.passError(answer, res, route, path);
+      const counting = new Meter(
+        route.wire,
+        /event-stream/.test(answer.headers["content-type"] ?? ""),
+        model,
+        body.length,
+      );
+      meter = counting;
+      res.flushHeaders();
+      answer.once(
+        "error",
+        (error) => (lost ??= hangUp.signal.aborted ? undefined : `the reply was cut off: ${error.message}`),
+      );
+      await pipeline(
+        answer.on("data", (chunk) => counting.write(chunk)),
+        res,
+      );
+    } catch (error) {
+      if (!hangUp.signal.aborted) lost ??= `cannot reach ${url.host}: ${messageOf(error)}`;
+      // The provider bills a call that it has been sent, whether or not anyone waits for the reply.
+      else if (upstream.writableFinished) meter ??= new Meter(route.wire, true, model, body.length);
+      if (res.headersSent || !lost) res.destroy();
+      else refuse(res, 502, lost);
+    }
+    const metered = meter?.end();
+    if (isFree(path)) return;
+    if (metered) this.watcher.served(route.account, metered);
+    const message = lost ?? (meter?.error && String(meter.error.message ?? "an error in the reply"));
+    if (message) this.watcher.failed(route.account, { kind: "outage", status: 502, message });
+  }
+
+  /** Some endpoints quote the key that they were sent. */
+  private async passError(answer: IncomingMessage, res: ServerResponse, route: Route, path: string): Promise<void> {
+    const text = redact(String((await readUpTo(answer, MAX_ERROR_BYTES)) ?? ""));
+    res.end(text);
+    const trouble = troubleOf(answer.statusCode ?? 502, answer.headers, parseJson(text));
+    if (trouble && !isFree(path)) this.watcher.failed(route.account, trouble);
+  }
+}
+
+/** Counting tokens costs nothing, and many endpoints lack it. */
+function isFree(path: string): boolean {
+  return /count_?tokens$/i.test(path);
+}
+
+async function readUpTo(stream: IncomingMessage, limit: number): Promise<Buffer | undefined> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of stream) {
+    bytes += chunk.length;
+    if (bytes <= limit) chunks.push(chunk);
+  }
+  return bytes <= limit ? Buffer.concat(chunks) : undefined;
 }

@@ -26,7 +26,7 @@ export async function standard(run: Run, claimed: Ticket, freeSlot: () => void):
     if (ticket === "unknown" || ticket?.status !== "queued") return;
 
     const progress = run.journal.progress(ticket);
-    const reason = needsPerson(progress, run.config.AGENT_REPAIRS);
+    const reason = needsPerson(progress, run.config);
     if (reason) return hold(run, ticket, reason);
 
     // An approval is for one commit and one wording of the ticket.

@@ -1,6 +1,7 @@
 // Summary: Have an agent review a ticket's branch in a fresh sandbox
 // Usage: make agent-review N=<ticket>
 
+import { hasSecondReview } from "../../lib/agent/adapter.ts";
 import { runAgent } from "../../lib/agent/pass.ts";
 import { listed, quoted } from "../../lib/agent/prompt.ts";
 import { stepCommand } from "../../lib/by-hand.ts";
@@ -21,7 +22,9 @@ export async function review(run: Run, ticket: Ticket): Promise<Pass> {
 
   const { stdout: diff } = await run.repo.sh
     .try`git diff-tree -M --stat -p ${fork} ${tip} | head -c ${String(MAX_DIFF_BYTES)}`;
-  return await runAgent(run, ticket, workspace, "review", {
+  const isSecond =
+    hasSecondReview(run.config) && progress.halfApproved === tip && progress.fingerprint === ticket.fingerprint;
+  return await runAgent(run, ticket, workspace, isSecond ? "second_review" : "review", {
     fork,
     diff: quoted(diff),
     cut: Buffer.byteLength(diff) >= MAX_DIFF_BYTES ? "100 KB" : "",

@@ -1,0 +1,64 @@
+// Which agent may run now: the usual one, its fallback while the usual one is limited, or none until later.
+
+import { nextMidnight } from "../clock.ts";
+import type { Role } from "../config/schema.ts";
+import type { Limit } from "../events.ts";
+import { Paused } from "../failure.ts";
+import type { Access } from "../gateway/models.ts";
+import type { Trouble } from "../gateway/trouble.ts";
+import type { Run } from "../run.ts";
+import { dollars } from "../spend/ledger.ts";
+import { say } from "../terminal.ts";
+import type { Ticket } from "../trackers/ticket.ts";
+import { type Agent, chooseAgent, fallbackAgent } from "./adapter.ts";
+import { accessFor, accountsOf } from "./credentials.ts";
+
+const MAX_BACKOFF_SECONDS = 300;
+const MAX_WAIT_MS = 8 * 24 * 3_600_000;
+
+export async function availableAgent(run: Run, role: Role, ticket: Ticket): Promise<Agent & { access: Access }> {
+  const { repo, config } = run;
+  const pauses: Paused[] = [];
+  for (const agent of [chooseAgent(repo.root, config, role, ticket), fallbackAgent(repo.root, config)]) {
+    if (!agent) continue;
+    const access = await accessFor(agent);
+    const pause = pauseOf(run, access);
+    if (!pause) return { ...agent, access };
+    pauses.push(pause);
+  }
+  throw pauses.sort((a, b) => a.until - b.until)[0];
+}
+
+function pauseOf(run: Run, access: Access): Paused | undefined {
+  const capped = !access.subscription && access.routes.length > 0 && dailyCap(run);
+  if (capped) return new Paused(capped, nextMidnight(new Date()), "cap");
+  const limit = activeLimits(run).find(({ account }) => accountsOf(access).includes(account));
+  return limit && new Paused(limit.reason, Date.parse(limit.until), limit.strikes > 8 ? "lasting" : "limit");
+}
+
+export function dailyCap({ config, journal }: Run): string | undefined {
+  const spent = journal.read().ledger.spentOn(new Date());
+  if (spent >= config.AGENT_MAX_DAILY_USD) return `today's spend of ${dollars(spent)} has reached AGENT_MAX_DAILY_USD`;
+}
+
+export function activeLimits({ journal }: Run): Limit[] {
+  return [...journal.read().limits.values()].filter(({ until }) => Date.parse(until) > Date.now());
+}
+
+/** It goes in the journal, so that a restart waits too. With no reset time, each wait is twice the last. */
+export function noteLimit(run: Run, account: string, { kind, status, message, resetAt = 0 }: Trouble): void {
+  const now = Date.now();
+  const earlier = run.journal.read().limits.get(account);
+  const earlierEnd = Date.parse(earlier?.until ?? "");
+  // Passes that run side by side meet the same limit.
+  if (earlierEnd > now && earlierEnd >= resetAt - 1000) return;
+  const strikes = now - earlierEnd < 3_600_000 ? (earlier?.strikes ?? 0) + 1 : 1;
+  const until = Math.min(
+    Math.max(resetAt, now + Math.min(2 ** strikes, MAX_BACKOFF_SECONDS) * 1000),
+    now + MAX_WAIT_MS,
+  );
+  const what = kind === "limit" ? `${account} has reached a usage limit` : `the provider of ${account} is failing`;
+  const reason = `${what} (status ${status}${message && `: ${message}`})`;
+  run.journal.append({ type: "limit", account, until: new Date(until).toISOString(), reason, strikes });
+  say(reason);
+}

@@ -1,0 +1,105 @@
+// Watches one pass's model calls: it records each, refuses more at a cap, and stops a pass that can get nowhere.
+
+import type { Started, Tokens } from "../events.ts";
+import { Failure } from "../failure.ts";
+import type { Metered } from "../gateway/meter.ts";
+import type { Access, Watcher } from "../gateway/models.ts";
+import type { Trouble } from "../gateway/trouble.ts";
+import { ticketCap } from "../progress.ts";
+import { perRun, type Run } from "../run.ts";
+import { addTokens } from "../spend/ledger.ts";
+import { priceOf } from "../spend/prices.ts";
+import { say } from "../terminal.ts";
+import type { Reading } from "./companion.ts";
+import { dailyCap } from "./limits.ts";
+
+/** How long a CLI may keep retrying while it has a conversation to lose. */
+const PATIENCE_MS = 5 * 60_000;
+const SHORT_WAIT_MS = 60_000;
+/** Time for a refused CLI to end by itself. */
+const GRACE_MS = 5000;
+
+const unpriced = perRun(() => new Set<string>());
+
+export class Watch implements Watcher, Disposable {
+  /** The provider's latest answer, if that was a failure. A pass that ends so is not the ticket's fault. */
+  trouble?: Trouble & { account: string };
+  capped = false;
+  private readonly stopper = new AbortController();
+  readonly signal: AbortSignal = this.stopper.signal;
+  private failures = 0;
+  private hasServed = false;
+  private timer?: NodeJS.Timeout;
+  private reported: Record<string, Tokens> = {};
+
+  constructor(
+    private readonly run: Run,
+    private readonly started: Started,
+    private readonly access: Access,
+  ) {
+    run.signal.addEventListener("abort", () => this.stopper.abort(run.signal.reason), { signal: this.signal });
+  }
+
+  refusal(): string | undefined {
+    if (this.access.subscription) return undefined;
+    const reason =
+      ticketCap(this.run.journal.progress({ id: this.started.ticket }), this.run.config) ?? dailyCap(this.run);
+    if (reason && !this.capped) this.stopIn(GRACE_MS, reason);
+    this.capped ||= Boolean(reason);
+    return reason;
+  }
+
+  served(account: string, { model, tokens, estimated }: Metered): void {
+    const { run, started } = this;
+    const price = this.access.subscription
+      ? { usd: 0, basis: "subscription" as const }
+      : priceOf(model, tokens, run.config.AGENT_PRICES);
+    const { ticket, step, runtime, sandbox: pass } = started;
+    run.journal.append({ type: "spend", ticket, step, pass, runtime, model, tokens, estimated, account, ...price });
+    if (price.basis === "assumed" && !unpriced(run).has(model))
+      say(`${model} has no known price, so one is assumed; AGENT_PRICES sets it`);
+    if (price.basis === "assumed") unpriced(run).add(model);
+    if (estimated) return;
+    [this.trouble, this.failures, this.hasServed] = [undefined, 0, true];
+    if (!this.capped) clearTimeout(this.timer);
+  }
+
+  failed(account: string, trouble: Trouble): void {
+    this.trouble = { ...trouble, account };
+    this.failures++;
+    const wait = (trouble.resetAt ?? 0) - Date.now();
+    const hasNothingToLose = !this.hasServed && (wait > 0 || this.failures >= 2);
+    if (trouble.status === 401 || wait > SHORT_WAIT_MS || hasNothingToLose)
+      this.stopIn(0, `its provider answered ${trouble.status}`);
+    else if (this.failures === 1 && !this.capped) this.stopIn(PATIENCE_MS, "its provider kept failing");
+  }
+
+  /** What the CLI says of its calls counts only where the gateway cannot see them. */
+  heard({ usage, trouble, plan }: Reading): void {
+    const { subscription, routes } = this.access;
+    const known = plan && this.run.journal.read().plans.get(`${this.started.runtime} ${plan.window}`);
+    if (plan && (known?.used !== plan.used || known?.resetAt !== plan.resetAt))
+      this.run.journal.append({ type: "plan", runtime: this.started.runtime, ...plan });
+    if (!subscription || routes.length > 0) return;
+    if (usage && JSON.stringify(usage) !== JSON.stringify(this.reported)) {
+      [this.reported, this.trouble, this.failures, this.hasServed] = [usage, undefined, 0, true];
+      clearTimeout(this.timer);
+    }
+    if (trouble) this.failed(subscription.account, { ...trouble, resetAt: trouble.resetAt ?? this.trouble?.resetAt });
+  }
+
+  [Symbol.dispose](): void {
+    const { trouble } = this;
+    for (const [model, tokens] of Object.entries(this.reported).slice(0, 50)) {
+      this.served(this.access.subscription?.account ?? "", { model: model.slice(0, 200), tokens: addTokens(tokens) });
+    }
+    this.trouble = trouble;
+    clearTimeout(this.timer);
+    this.stopper.abort();
+  }
+
+  private stopIn(ms: number, reason: string): void {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.stopper.abort(new Failure(`was stopped, since ${reason}`)), ms);
+  }
+}

@@ -1,0 +1,65 @@
+// The journal's events, folded into what the steps and the views ask about.
+
+import type { Event, Stored } from "./events.ts";
+import { advance, FRESH, type Progress } from "./progress.ts";
+import { Ledger } from "./spend/ledger.ts";
+
+type Of<Type> = Stored<Extract<Event, { type: Type }>>;
+
+export class State {
+  /** Tickets that have begun and not landed. */
+  readonly tickets = new Map<string, Progress>();
+  readonly landings: Of<"landed">[] = [];
+  /** Each ticket's landing, unless it has been queued again since. */
+  readonly lastLanding = new Map<string, Of<"landed">>();
+  /** The keys of the trees that have passed the gates. */
+  readonly green = new Set<string>();
+  readonly ledger = new Ledger();
+  /** The latest for each account, and for each runtime's window. */
+  readonly limits = new Map<string, Of<"limit">>();
+  readonly plans = new Map<string, Of<"plan">>();
+  /** The writers' passes that have crashed since one last did not. */
+  crashes = 0;
+  lastRun?: Of<"run">;
+  base?: Of<"base">;
+
+  apply(event: Stored): void {
+    if ("ticket" in event) {
+      const progress = advance(this.tickets.get(event.ticket) ?? FRESH, event);
+      if (progress === FRESH) this.tickets.delete(event.ticket);
+      else this.tickets.set(event.ticket, progress);
+    }
+    switch (event.type) {
+      case "run":
+        [this.lastRun, this.crashes] = [event, 0];
+        for (const limit of this.limits.values()) limit.strikes = 0;
+        break;
+      case "base":
+        this.base = event;
+        break;
+      case "gates":
+        this.green[event.red ? "delete" : "add"](event.key);
+        break;
+      case "pass":
+        this.crashes = event.crashed ? this.crashes + 1 : 0;
+        break;
+      case "spend":
+        this.ledger.add(event);
+        if (!event.estimated && event.at > (this.limits.get(event.account)?.until ?? event.at))
+          this.limits.delete(event.account);
+        break;
+      case "limit":
+        this.limits.set(event.account, event);
+        break;
+      case "plan":
+        this.plans.set(`${event.runtime} ${event.window}`, event);
+        break;
+      case "requeued":
+        this.lastLanding.delete(event.ticket);
+        break;
+      case "landed":
+        this.landings.push(event);
+        this.lastLanding.set(event.ticket, event);
+    }
+  }
+}
