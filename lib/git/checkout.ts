@@ -2,6 +2,7 @@
 
 import { existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Change } from "./changes.ts";
 import { type Repo, tipOf } from "./repo.ts";
 
@@ -67,20 +68,36 @@ export async function usersFiles(repo: Repo): Promise<(changed: Change[]) => str
 export type Moved = "moved" | "stale" | { refused: string };
 
 /** Moves the base from one commit to a later one, and its checkout with it. It is "stale" if the user moved it first. */
-export async function moveBase(repo: Repo, from: string, to: string): Promise<Moved> {
+export async function moveBase(repo: Repo, from: string, to: string, tries: number = 4): Promise<Moved> {
   const [checkout, another] = await checkoutsOf(repo, repo.base);
   if (another)
     return { refused: `${repo.base} is checked out in two folders; switch ${another.folder} to another branch` };
   if (operationOn(repo, repo.base) || (checkout && checkout.commit !== from)) return "stale";
   const ref = `refs/heads/${repo.base}`;
+  // The strategy is named because pull.twohead=ours would make a merge commit, even with --ff-only.
   const { code, stderr } = checkout
     ? await repo.sh.with({ cwd: checkout.folder, env: { GIT_REFLOG_ACTION: "nightcrew: land" } }).try`
         test "$(git symbolic-ref HEAD)" = ${ref} && test "$(git rev-parse HEAD)" = ${from} &&
-        git merge -q --ff-only --no-autostash --no-overwrite-ignore --no-verify-signatures --no-stat ${to}`
+        git merge -q --ff-only -s ort --no-autostash --no-overwrite-ignore --no-verify-signatures --no-stat ${to}`
     : await repo.sh.try`git update-ref -m ${"nightcrew: land"} ${ref} ${to} ${from}`;
   if (code === 0) return "moved";
   if (!stderr || (await tipOf(repo, repo.base)) !== from) return "stale";
+  // An editor's `git status` locks the index for a moment.
+  if (tries > 1) return sleep(300).then(() => moveBase(repo, from, to, tries - 1));
   return { refused: `git will not move ${repo.base}: ${stderr.split("\n", 2).join(" ")}` };
+}
+
+const BEGUN = "nightcrew: begin from the base";
+
+/** Puts a branch that has no work on it, and may not exist yet, at the base's commit. */
+export function beginBranch(repo: Repo, branch: string, from: string | undefined, base: string): Promise<boolean> {
+  return repo.sh.ok`git update-ref --create-reflog -m ${BEGUN} ${`refs/heads/${branch}`} ${base} ${from ?? ""}`;
+}
+
+/** Whether a branch is still where `beginBranch` put it. Its commit may be one that the user has since dropped. */
+export async function isOnlyBegun(repo: Repo, branch: string): Promise<boolean> {
+  const { stdout } = await repo.sh.try`git log -g -1 --format=%gs ${`refs/heads/${branch}`} --`;
+  return stdout.trim() === BEGUN;
 }
 
 /** Moves one of the kit's branches, or deletes it, unless the user has moved it or is using it. */

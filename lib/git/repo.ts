@@ -82,6 +82,7 @@ function safeGitEnv(settings: Map<string, string>, base: string): Env {
     ["maintenance.auto", "false"],
     ["submodule.recurse", "false"],
     ["log.showSignature", "false"],
+    ["trailer.separators", ":"],
     ["color.ui", "never"],
     ["i18n.commitEncoding", "UTF-8"],
     ["i18n.logOutputEncoding", "UTF-8"],

@@ -3,7 +3,7 @@
 
 import { ticketCommand } from "../../lib/by-hand.ts";
 import { Failure, Waiting } from "../../lib/failure.ts";
-import { isInUse, moveBranch } from "../../lib/git/checkout.ts";
+import { beginBranch, isInUse, isOnlyBegun } from "../../lib/git/checkout.ts";
 import { workOn } from "../../lib/git/merge.ts";
 import { baseCommit, short, tipOf } from "../../lib/git/repo.ts";
 import { checkSupported } from "../../lib/git/supported.ts";
@@ -12,7 +12,7 @@ import { openWorkspace, type Workspace } from "../../lib/sandboxes/workspace.ts"
 import { print } from "../../lib/terminal.ts";
 import { branchOf, named, type Ticket } from "../../lib/trackers/ticket.ts";
 
-/** A sandbox for a writer. With `catchUp`, the base is merged in first. */
+/** A sandbox for a writer. The base is brought in first with `catchUp`, or if the user has dropped the branch's fork. */
 export async function spawn(
   run: Run,
   ticket: Ticket,
@@ -23,12 +23,13 @@ export async function spawn(
   const [base, tip, inUse] = await Promise.all([baseCommit(repo), tipOf(repo, branch), isInUse(repo, branch)]);
   if (inUse) throw new Waiting(`you have ${branch} checked out; switch to another branch, and it goes on`);
 
-  const work = tip ? await workOn(repo, tip, base, run.journal.progress(ticket).fork) : undefined;
+  const hasMoved = tip && !(await isOnlyBegun(repo, branch));
+  const work = hasMoved ? await workOn(repo, tip, base, run.journal.progress(ticket).fork) : undefined;
   if (work && work.tip !== work.fork)
-    return openWorkspace(run, { branch, commit: work.tip, base, catchUp: catchUp ? work : undefined });
+    return openWorkspace(run, { branch, commit: work.tip, base, catchUp: catchUp || work.stranded ? work : undefined });
 
   // A branch with no work on it starts from today's base.
-  if (!(await moveBranch(repo, branch, tip ?? "", base)))
+  if (!(await beginBranch(repo, branch, tip, base)))
     throw new Failure(`git will not set ${branch}; is another git command running?`);
   return openWorkspace(run, { branch, commit: base, base });
 }

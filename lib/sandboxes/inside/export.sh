@@ -22,9 +22,15 @@ if has_markers; then git reset -q --merge || git reset -q --hard; fi
 git add -A
 if [ -f .git/MERGE_HEAD ] || ! git diff --cached --quiet; then git commit -q -m "Commit the edits that the agent left"; fi
 
-# It may also have left its branch. Work in both places is merged.
+# It may also have left its branch. Work in both places is merged, and where they clash, the place it ended in wins.
 if [ "$(git symbolic-ref -q HEAD || true)" != "$branch" ] && git rev-parse -q --verify "$branch" >/dev/null; then
-  git merge -q --no-edit "$branch" >&2 || git reset -q --hard "$branch"
+  merge() { git merge -q --ff --no-edit --allow-unrelated-histories "$@" "$branch" >&2; }
+  merge -X ours || { git reset -q --hard && merge -s ours; }
+fi
+
+if [ "$(git rev-parse HEAD)" = "$(git rev-parse -q --verify refs/nightcrew/replay)" ]; then
+  echo "its conflict with the rewritten base is still there, so the branch stays as it was" >&2
+  exit 1
 fi
 
 git update-ref refs/nightcrew/work HEAD
