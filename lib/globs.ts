@@ -1,26 +1,33 @@
 import picomatch from "picomatch";
 
 /**
- * Matches paths from the repository's root, as .gitignore would: a pattern with no slash matches at any depth, and a
- * folder takes in all that it holds. Letter case and control characters cannot hide a path.
+ * Matches paths from the repository's root, as .gitignore would, with {a,b} as well: a pattern with no slash matches at
+ * any depth, and a folder takes in all that it holds. Letter case and control characters cannot hide a path.
  */
 export function matcher(globs: string[]): (path: string) => boolean {
-  const anchored = globs.map((glob) => (/\/./.test(glob) ? glob : `**/${glob}`).replace(/^\.?\/|\/$/g, ""));
-  const matches = picomatch(
-    anchored.flatMap((glob) => [glob, `${glob}/**`]),
-    { dot: true, nocase: true, nonegate: true },
+  const patterns = globs.map((glob) =>
+    folded(/\/./.test(glob) ? glob : `**/${glob}`)
+      .replace(/^\.?\/|\/$/g, "")
+      // picomatch would read app/(admin) as a regular expression's group.
+      .replace(/[()|"]/g, "\\$&"),
   );
-  // macOS ignores these invisible characters in a name, and folds the long s and the Kelvin sign.
-  return (path) =>
-    matches(
-      path
-        .normalize("NFKC")
-        .replace(/\p{Cf}/gu, "")
-        .replace(/[\p{Cc}\u2028\u2029]/gu, "_"),
-    );
+  const matches = picomatch(
+    patterns.flatMap((glob) => [glob, `${glob}/**`]),
+    { dot: true, nonegate: true, noextglob: true },
+  );
+  return (path) => matches(folded(path));
+}
+
+/** One spelling for the names that macOS takes for one file. It ignores some invisible characters, and folds the long s. */
+export function folded(path: string): string {
+  return path
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/\p{Cf}/gu, "")
+    .replace(/[\p{Cc}\u2028\u2029]/gu, "_");
 }
 
 /** A pattern for exactly this path from the root. */
 export function literal(path: string): string {
-  return `/${path.normalize("NFKC").replace(/[\\*?[\]{}()!+@|^$]/g, "\\$&")}`;
+  return `/${folded(path).replace(/[\\*?[\]{}!+@^$]/g, "\\$&")}`;
 }

@@ -25,8 +25,14 @@ export async function renames(repo: Repo, from: string, to: string): Promise<Map
   return new Map([...raw.matchAll(/R\d+\0([^\0]*)\0([^\0]*)\0/g)].map(([, old = "", path = ""]) => [old, path]));
 }
 
-export async function sizes(repo: Repo, objects: string[]): Promise<number[]> {
-  if (objects.length === 0) return [];
-  const listed = await repo.sh.with({ input: objects.join("\n") })`git cat-file ${"--batch-check=%(objectsize)"}`;
-  return listed.split("\n").map(Number);
+/** The files of at least `bytes` in any commit that leads from one to the other. */
+export async function largeObjects(repo: Repo, from: string, to: string, bytes: number): Promise<Set<string>> {
+  const filter = `--filter=blob:limit=${bytes}`;
+  const listed = await repo.sh`git rev-list --objects --quiet ${filter} --filter-print-omitted ${to} --not ${from} --`;
+  return new Set(listed.match(/(?<=^~)\w+/gm));
+}
+
+/** Every file and folder in a commit. */
+export async function pathsIn(repo: Repo, commit: string): Promise<string[]> {
+  return (await repo.sh`git ls-tree -r -t -z --name-only ${commit}`).split("\0");
 }

@@ -2,7 +2,7 @@
 
 import { relative, resolve } from "node:path";
 import { adaptersInUse, companionPath } from "../agent/adapter.ts";
-import { literal, matcher } from "../globs.ts";
+import { folded, literal, matcher } from "../globs.ts";
 import { KIT } from "../kit.ts";
 import type { Run } from "../run.ts";
 import { ticketFolder } from "../trackers/files.ts";
@@ -67,11 +67,11 @@ export const CONTROLS: Record<string, string[]> = {
     ".yarnrc*",
     "**/.yarn/{releases,plugins}/",
     ".pnpmfile.*",
-    "**/.cargo/config*",
+    ".cargo/",
     "node_modules/",
     ".venv/",
   ],
-  "git settings": [".gitmodules", ".gitattributes", ".lfsconfig"],
+  "git settings": [".gitmodules", ".gitattributes", ".lfsconfig", ".gitconfig"],
 };
 
 /** Held too, except inside a package that the branch itself adds. */
@@ -150,6 +150,11 @@ export function controlsOf({ repo, config }: Run): Controls {
           ? ["/*.{md,markdown}"]
           : [],
     "a git hook": fromRoot([repo.settings.get("core.hookspath") ?? ""]),
+    "included in your git settings": fromRoot(
+      [...repo.settings]
+        .filter(([key]) => /^include(if\..+)?\.path$/.test(key))
+        .map(([, path]) => resolve(repo.gitDir, path)),
+    ),
     "listed in AGENT_PROTECTED": config.AGENT_PROTECTED,
   }).map(([kind, globs]) => ({ kind, matches: matcher(globs) }));
   const isUnprotected = matcher(config.AGENT_UNPROTECTED);
@@ -175,6 +180,6 @@ export function controlsOf({ repo, config }: Run): Controls {
 /** The scripts that a command line starts: `./check` and `sh ci/test.sh`, but not the `src` of `eslint src`. */
 export function programsIn(command: string): string[] {
   const start =
-    /(?:^|[;&|(\n])\s*(?:\w+=\S*\s+)*(?:(?:ba|z|da)?sh|source|\.|node|tsx|python3?|ruby|perl|)(?:\s+-\S+)*\s*(?<![\w.])["']?([\w./-]+)/g;
-  return [...command.matchAll(start)].map(([, path = ""]) => path.replace(/^\.\//, "").toLowerCase());
+    /(?:^|[;&|(\n])\s*(?:(?:\w+=\S*|env|exec|npx|uv run)\s+)*(?:(?:ba|z|da)?sh|source|\.|node|tsx|python3?|ruby|perl|)(?:\s+-\S+)*\s*(?<![\w.])["']?([\w./-]+)/g;
+  return [...command.matchAll(start)].map(([, path = ""]) => folded(path.replace(/^\.\//, "")));
 }

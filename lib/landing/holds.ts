@@ -1,11 +1,11 @@
 // Why a merge needs a person's yes. It looks at the merged tree, which is what would land, and not at the branch.
 
 import { basename, dirname } from "node:path";
-import { type Change, renames, sizes } from "../git/changes.ts";
+import { type Change, largeObjects, pathsIn, renames } from "../git/changes.ts";
 import { fileAt, type Repo } from "../git/repo.ts";
-import { matcher } from "../globs.ts";
+import { folded, matcher } from "../globs.ts";
 import type { Controls } from "./controls.ts";
-import { changedKeys, isManifest, pytestHooks } from "./manifests.ts";
+import { changedKeys, isManifest, pytestHooks, SCRIPT_KEYS } from "./manifests.ts";
 
 const MAX_FILE_BYTES = 50 * 1024 * 1024;
 const [SYMLINK, SUBMODULE] = ["120000", "160000"];
@@ -18,6 +18,7 @@ const inTestFolder = matcher(TEST_FOLDERS);
 const isNamedTest = (path: string): boolean => hasTestName(basename(path)) || /[a-z]Tests?\.\w+$/.test(path);
 const isTest = (path: string): boolean => CODE.test(path) && (isNamedTest(path) || inTestFolder(path));
 
+/** `to` is the commit that would land on `from`, and `changed` is what the ticket changes in it. */
 export async function holdsOn(
   repo: Repo,
   controls: Controls,
@@ -26,42 +27,36 @@ export async function holdsOn(
   changed: Change[],
 ): Promise<string[]> {
   const subject = changed.filter(({ path }) => !controls.isReleased(path));
-  const blobs = subject.filter(({ status, mode }) => status !== "D" && mode !== SUBMODULE);
-  const bytes = await sizes(
-    repo,
-    blobs.map(({ object }) => object),
-  );
-  const huge = new Set(blobs.filter((_, i) => (bytes[i] ?? 0) > MAX_FILE_BYTES));
+  const huge = await largeObjects(repo, from, to, MAX_FILE_BYTES + 1);
   const moved = subject.some(({ status, path }) => status === "D" && isTest(path))
     ? await renames(repo, from, to)
     : new Map<string, string>();
-  const newPackages: string[] = [];
-  for (const { status, path } of changed) {
-    const isNewFolder = async (): Promise<boolean> =>
-      !(await repo.sh.ok`git cat-file -e ${`${from}:${dirname(path)}`}`);
-    if (status === "A" && path.includes("/") && isManifest(path) && (await isNewFolder()))
-      newPackages.push(`${dirname(path)}/`);
-  }
+  const added = changed.filter(({ status, path }) => status === "A" && isManifest(path)).map(({ path }) => path);
+  // A path that differs from an old one only in its letter case is not new: on macOS it takes the old one's place.
+  const existing = new Set(added.length > 0 ? [".", ...(await pathsIn(repo, from))].map(folded) : []);
+  const isNew = (path: string): boolean => !existing.has(folded(path));
+  const newPackages = added.map(dirname).filter(isNew);
 
-  async function why(change: Change): Promise<string | undefined> {
-    const { path, status, mode } = change;
+  async function why({ path, status, mode, object }: Change): Promise<string | undefined> {
     const kind = controls.kindOf(path);
     if (kind) return kind;
-    if (huge.has(change)) return "larger than 50 MB";
+    if (huge.has(object)) return "larger than 50 MB";
     if (mode === SUBMODULE) return "a submodule pointer";
     if (mode === SYMLINK && leavesRepository(path, (await fileAt(repo, to, path)) ?? "/"))
       return "a link that leaves the repository";
-    if (controls.isCheckSetting(path) && !newPackages.some((folder) => path.startsWith(folder)))
-      return "test or lint settings";
-    if (status !== "A" && controls.programs.has(path.toLowerCase()) && (/\.(ba)?sh$/.test(path) || !isTest(path)))
+    const inNewPackage = newPackages.some((folder) => path.startsWith(`${folder}/`));
+    if (controls.isCheckSetting(path) && !inNewPackage) return "test or lint settings";
+    if (controls.programs.has(folded(path)) && (/\.(ba)?sh$/.test(path) || !isTest(path)))
       return "run by a gate, by setup or by git";
     if (status === "D" && isTest(path) && !staysATest(path, moved.get(path))) return "a deleted test";
 
-    const isConftest = basename(path) === "conftest.py";
-    if (!isConftest && (status === "A" || !isManifest(path))) return undefined;
-    const [before = "", after] = await Promise.all([fileAt(repo, from, path), fileAt(repo, to, path)]);
-    if (isConftest) return pytestHooks(before) === pytestHooks(after ?? "") ? undefined : "pytest hooks";
-    const keys = changedKeys(path, before, after);
+    const isConftest = folded(basename(path)) === "conftest.py";
+    if (!isConftest && (inNewPackage || !isManifest(path))) return undefined;
+    const [before, after] = await Promise.all([fileAt(repo, from, path), fileAt(repo, to, path)]);
+    if (isConftest) return pytestHooks(before ?? "") === pytestHooks(after ?? "") ? undefined : "pytest hooks";
+    // A new manifest's scripts replace none, but its test and lint settings apply to the code that is already there.
+    const isNewManifest = status === "A" && isNew(path);
+    const keys = changedKeys(path, before, after).filter((key) => !(isNewManifest && SCRIPT_KEYS.includes(key)));
     return keys.length > 0 ? `its ${keys.join(", ")}` : undefined;
   }
 
@@ -70,6 +65,9 @@ export async function holdsOn(
     const reason = await why(change);
     if (reason) reasons.push(`${change.path} (${reason})`);
   }
+  for (const { object } of changed) huge.delete(object);
+  if (huge.size > 0)
+    reasons.push("a file larger than 50 MB in the branch's history (AGENT_MERGE=squash leaves it out)");
   return reasons;
 }
 

@@ -3,6 +3,8 @@
 import { basename } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { parse as parseToml } from "smol-toml";
+import { parse as parseYaml } from "yaml";
+import { folded } from "../globs.ts";
 
 const tools = (names: string): string[] => names.split(" ").map((name) => `tool.${name}`);
 
@@ -11,6 +13,7 @@ export const MANIFEST_KEYS: Record<string, string[]> = {
     "scripts config wireit jest mocha ava tap c8 nyc eslintConfig eslintIgnore prettier stylelint xo standard husky lint-staged simple-git-hooks".split(
       " ",
     ),
+  "pnpm-workspace.yaml": ["scriptShell", "nodeOptions", "pnpmfile"],
   "composer.json": ["scripts"],
   "deno.json": ["tasks", "test", "lint", "fmt", "exclude", "compilerOptions"],
   "pyproject.toml": tools(
@@ -27,22 +30,30 @@ export const MANIFEST_KEYS: Record<string, string[]> = {
   ],
 };
 
+export const SCRIPT_KEYS: string[] = ["scripts", "tasks"];
+const MEMBER_KEYS = ["workspaces", "workspaces.packages", "workspace.members", "packages"];
+
 export function isManifest(path: string): boolean {
-  return Object.hasOwn(MANIFEST_KEYS, basename(path).toLowerCase());
+  return Object.hasOwn(MANIFEST_KEYS, folded(basename(path)));
 }
 
-/** The keys that differ. A deleted manifest has none of them. */
-export function changedKeys(path: string, before: string, after: string | undefined): string[] {
-  const name = basename(path).toLowerCase();
-  const read = (text: string): unknown => (name.endsWith(".json") ? JSON.parse(text.trim()) : parseToml(text.trim()));
+/** The keys that differ. A manifest that is not there has none of them. */
+export function changedKeys(path: string, before: string | undefined, after: string | undefined): string[] {
+  const name = folded(basename(path));
+  const parse: (text: string) => unknown = name.endsWith(".json")
+    ? JSON.parse
+    : name.endsWith(".toml")
+      ? parseToml
+      : parseYaml;
+  const read = (text?: string): unknown => (text === undefined ? {} : parse(text.trim()));
   const at = (value: unknown, key: string): unknown =>
     key.split(".").reduce((part, step) => (part as Record<string, unknown> | undefined)?.[step], value);
   try {
-    const [old, now] = [read(before), after === undefined ? {} : read(after)];
+    const [old, now] = [read(before), read(after)];
     // A package that leaves the workspace takes its tests with it. One that joins is ordinary work.
     const members = (manifest: unknown, key: string): unknown[] =>
       [at(manifest, key) ?? []].flat().filter((item) => typeof item === "string");
-    const shrunk = ["workspaces", "workspaces.packages", "workspace.members"].filter((key) => {
+    const shrunk = MEMBER_KEYS.filter((key) => {
       const [was, is] = [members(old, key), members(now, key)];
       return (
         was.some((member) => !is.includes(member)) ||
@@ -57,7 +68,8 @@ export function changedKeys(path: string, before: string, after: string | undefi
 
 /** A conftest.py is mostly fixtures. Its hooks can skip any test. */
 export function pytestHooks(text: string): string {
-  return (text.match(/^(?:def pytest_|collect_ignore|pytest_plugins).*(?:\n(?:[\s)\]].*)?$)*/gm) ?? [])
+  const code = text.replace(/^[ \t]*#.*\n/gm, "");
+  return (code.match(/^(?:def pytest_|collect_ignore|pytest_plugins).*(?:\n(?:[ \t)\]].*)?$)*/gm) ?? [])
     .map((block) => block.trim())
     .join("\n");
 }

@@ -1,5 +1,7 @@
 // Makes the one commit in which a ticket would land.
 
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { type Change, changes } from "../git/changes.ts";
 import { trailers } from "../git/landed.ts";
 import { editTree, mergeTree, userCommit, type Work, workOn } from "../git/merge.ts";
@@ -54,7 +56,6 @@ export async function mergeJob(
     [tree, changed] = [settled, await changes(repo, onto, settled)];
   }
 
-  const holds = byHand ? [] : await holdsOn(repo, controls(run), onto, tree, changed);
   const closing = (await closingEdit(run, ticket, base, tree)).filter((edit) => inTheWay([edit]).length === 0);
   const commit = await userCommit(
     repo,
@@ -62,6 +63,7 @@ export async function mergeJob(
     parents(run, onto, work),
     message(ticket, progress.summary),
   );
+  const holds = byHand ? [] : await holdsOn(repo, controls(run), onto, commit, changed);
   return { kind: "merged", commit, holds };
 }
 
@@ -74,8 +76,11 @@ function parents({ config }: Run, onto: string, { tip, stranded }: Work): string
 async function closingEdit({ repo, tracker }: Run, { file }: Ticket, base: string, tree: string): Promise<Change[]> {
   if (!tracker.closed || file.startsWith("../")) return [];
   const [, mode] = /^(100\d+) /.exec(await repo.sh`git ls-tree ${tree} -- ${file}`) ?? [];
+  // It is missing if the user has switched to a branch that does not have it.
   const unchanged =
-    mode && (await repo.sh.ok`test "$(git hash-object -- ${file})" = "$(git rev-parse ${`${base}:${file}`})"`);
+    mode &&
+    (!existsSync(join(repo.root, file)) ||
+      (await repo.sh.ok`test "$(git hash-object -- ${file})" = "$(git rev-parse ${`${base}:${file}`})"`));
   if (!unchanged) return [];
   const input = tracker.closed((await fileAt(repo, tree, file)) ?? "");
   return [{ path: file, status: "M", mode, object: await repo.sh.with({ input })`git hash-object -w --stdin` }];
