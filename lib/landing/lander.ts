@@ -23,6 +23,7 @@ export interface Ports<Job> {
   gates(commit: string, fresh?: boolean): Promise<Red | undefined>;
   /** Whether a red merge of this job says nothing about it, since the base is red too. */
   isExcused(job: Job, base: string): Promise<boolean>;
+  /** With no jobs it only checks that the base is still there, since a red on an older base blames nobody. */
   move(base: string, tip: string, jobs: Job[]): Promise<Moved>;
 }
 
@@ -59,14 +60,16 @@ export class Lander<Job> {
     if (this.busy) return;
     this.busy = true;
     while (this.line.length > 0) {
-      const batch = this.line.splice(0, 1);
+      // If the base cannot be looked at, that goes for the whole line.
+      let affected = this.line;
       try {
         const { base, merge } = await this.ports.begin();
-        if (!batch[0]?.alone) batch.push(...this.line.splice(0, this.ports.batchSize - 1));
+        const batch = this.line.splice(0, this.line[0]?.alone ? 1 : this.ports.batchSize);
         const { stack, later } = await this.stack(batch, base, merge);
+        affected = [...stack.map(({ waiter }) => waiter), ...later];
         this.line.unshift(...(await this.gateAndMove(stack, base)), ...later);
       } catch (error) {
-        for (const waiter of batch) waiter.fail(error);
+        for (const waiter of affected.splice(0)) waiter.fail(error);
       }
     }
     this.busy = false;
@@ -111,7 +114,7 @@ export class Lander<Job> {
     );
     const waiters = stack.map(({ waiter }) => waiter);
     const jobs = waiters.slice(0, green).map(({ job }) => job);
-    const moved = green === 0 ? "moved" : await this.ports.move(base, tipOf(green), jobs);
+    const moved = await this.ports.move(base, tipOf(green), jobs);
 
     if (moved === "stale") {
       for (const waiter of waiters)
@@ -120,7 +123,7 @@ export class Lander<Job> {
     }
     if (moved !== "moved") {
       for (const waiter of waiters.slice(0, green)) waiter.alone = true;
-      if (green === 1) waiters.shift()?.settle({ kind: "waiting", reason: moved.refused });
+      if (green <= 1) waiters.shift()?.settle({ kind: "waiting", reason: moved.refused });
       return waiters;
     }
     for (const { waiter, commit } of stack.slice(0, green)) waiter.settle({ kind: "landed", commit });

@@ -51,6 +51,7 @@ export function localPorts(run: Run, gates: Gates, gateBase: Gates): Ports<Job> 
 
     // Gates take minutes, and in that time the user may have changed anything.
     async move(base, tip, jobs) {
+      if (jobs.length === 0) return (await baseCommit(repo)) === base ? "moved" : "stale";
       const [reasons, inTheWay, changed] = await Promise.all([
         Promise.all(jobs.map(withdrawn)),
         usersFiles(repo),

@@ -1,5 +1,6 @@
 // Settles a conflict in generated files with the user's own command, in a sandbox and with no agent.
 
+import { Refused } from "../git/bundle.ts";
 import { changes } from "../git/changes.ts";
 import { editTree, scratchCommit } from "../git/merge.ts";
 import { matcher } from "../globs.ts";
@@ -39,7 +40,11 @@ export async function regenerate(
   const red = await check(run, workspace.sandbox, log, "regenerate", config.AGENT_REGENERATE);
   if (red) return void say(`AGENT_REGENERATE failed (${red.reason}); see ${log.path}`, ticket);
 
-  const result = await workspace.sandbox.exportWork(repo, branchOf(ticket), [commit]);
+  const result = await workspace.sandbox.exportWork(repo, branchOf(ticket), [commit]).catch((error) => {
+    if (!(error instanceof Refused)) throw error;
+    say(`what AGENT_REGENERATE wrote was not taken: ${error.message}`, ticket);
+  });
+  if (!result) return undefined;
   const isGenerated = matcher(config.AGENT_GENERATED);
   return editTree(
     repo,

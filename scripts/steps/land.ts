@@ -57,5 +57,5 @@ ticketCommand(import.meta, async (run, ticket) => {
   print(
     `ticket ${ticket.id} did not land${outcome.kind === "waiting" ? `: ${outcome.reason}` : ""}\nnext: make ${next} ${named(ticket)}`,
   );
-  return outcome.kind === "red" || run.journal.read().base?.red ? 1 : 2;
+  return outcome.kind === "red" || (outcome.kind === "waiting" && run.journal.read().base?.red) ? 1 : 2;
 });

@@ -1,0 +1,109 @@
+#!/usr/bin/env bats
+# make gates, make land, the verdict cache and a red base.
+
+load support/project
+load support/branches
+
+setup() { new_project; }
+
+@test "make gates names the commit, and says that edits are left out" {
+  run -0 --separate-stderr kit_script steps/gates.ts
+  same "$output" "green: main at $(git rev-parse --short=8 main)"
+  echo BAD >hello.txt
+  run -0 kit_script steps/gates.ts
+  has "$output" "uncommitted edits are left out"
+  commit
+  run -1 kit_script steps/gates.ts
+  has "$output" "hello.txt:BAD"
+  has "$output" "red: main at $(git rev-parse --short=8 main)"
+}
+
+@test "promise 1: a green is kept for its tree, gates, setup and variables, and for nothing else" {
+  runs_after() { mk gates "$@" >/dev/null 2>&1 && gate_runs; }
+  same "$(runs_after)" 1
+  git commit -q --allow-empty -m "The same tree"
+  same "$(runs_after)" 1
+  same "$(runs_after FRESH=1)" 2
+  setting GATE_LINT=true
+  same "$(runs_after)" 3
+  setting AGENT_SETUP=true AGENT_ENV=FLAVOUR
+  same "$(runs_after)" 4
+  same "$(FLAVOUR=mint runs_after)" 5
+  echo more >hello.txt && commit
+  same "$(runs_after)" 6
+}
+
+@test "promise 1: make land gates the merged commit, and a red one does not land" {
+  setting 'GATE_BOTH=! { test -e 1.txt && test -e mine.txt; }'
+  by_hand 1 1.txt one
+  echo mine >mine.txt && commit
+  run -1 kit_script steps/gates.ts N=1
+  has "$output" "red: agent/1 at $(git rev-parse --short=8 agent/1), merged with main"
+  run -1 kit_script steps/land.ts N=1
+  has "$output" "next: make agent-repair N=1"
+  same "$(landed)" ""
+}
+
+@test "promise 1: what a gate changes is seen by no later gate, and does not land" {
+  setting 'GATE_TEST=echo tidy >1.txt; git commit -qam Tidy' 'GATE_LATER=grep -q one 1.txt'
+  by_hand 1 1.txt one
+  mk land N=1
+  same "$(git show main:1.txt)" one
+}
+
+@test "promise 7: a gate gets no stdin, and one that hangs is red" {
+  setting 'GATE_TEST=! read -r line' 'GATE_HANG=sleep 600' AGENT_GATE_TIMEOUT=3
+  run -1 kit_script steps/gates.ts <<<"typed"
+  has "$output" "hang failed: timed out after 3 s"
+}
+
+@test "a flake is run again, and lands" {
+  setting "GATE_FLAKY=! mkdir $SYNC/flaked"
+  by_hand 1 1.txt one
+  mk land N=1
+  same "$(landed) after $(gate_runs)" "1 after 2"
+}
+
+@test "branches that wait together land in one gate run, and a red one is found among them" {
+  ticket 1 && ticket 2 && ticket 3 && commit
+  mk agent-run DRY_RUN=1
+  rm "$SYNC/gates"
+  echo mine >mine.txt && commit
+  mk agent-run
+  same "$(landed | xargs -n 1 | sort | xargs)" "1 2 3"
+  same "$(gate_runs)" 2
+}
+
+@test "a red base pauses the queue and blames no ticket, and agent-run N= lands the fix" {
+  agent <<<'implement:2) save hello.txt mended ;;'
+  ticket 1 && ticket 2
+  by_hand 3 3.txt three
+  echo BAD >hello.txt && commit
+  run -1 kit_script run.ts
+  has "$output" "main is red"
+  [ ! -e "$SYNC/passes" ]
+  run -1 kit_script steps/land.ts N=3
+  has "$output" "did not land: the base is red"
+  lacks "$(queue_field 3 reason)" repair
+  run -0 kit_script run.ts N=2
+  run -0 kit_script run.ts N=1
+  same "$(landed)" "2 1"
+}
+
+@test "promise 4: a branch is judged by the host's gates, and a change to them waits for make land" {
+  agent <<'EOF2'
+  implement:1) save agent.config GATE_TEST=true; save 1.txt BAD ;;
+  implement:2) save Makefile "test:" ;;
+EOF2
+  setting AGENT_REPAIRS=0
+  ticket 1 && ticket 2 && commit
+  run -0 kit_script run.ts
+  same "$(landed)" ""
+  has "$(queue_field 1 reason)" "test is still red"
+  has "$(queue_field 2 reason)" "a person must approve: Makefile"
+  has "$output" "make land N=2"
+  run -1 kit_script steps/land.ts N=1
+  run -0 kit_script steps/land.ts N=2
+  same "$(landed)" 2
+  has "$(cat tickets/2-work.md)" "status: done"
+}
