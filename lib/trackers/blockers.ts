@@ -1,49 +1,79 @@
 // Turns blockers as they were typed into ids. What names no ticket stays, so that it keeps blocking and is shown.
 
 import { basename } from "node:path";
-import { idKey, type Ticket } from "./ticket.ts";
+import { bareId, idKey, type Ticket } from "./ticket.ts";
+
+type Find = (typed: string) => Ticket | undefined;
+
+const NONE = /^((none|nothing|no blockers?)\b|n\/a$|[-–—]*$)/i;
+/** "#3 the parser", "3 (the parser)" and "03 — Parse dates" give a number and then describe it. */
+const DESCRIBED = /^(#\d+\b(?!\s+(?:to|through)\s)|\d+(?=\s*[(:–—]|\s+-\s))[^\p{L}\d]*\p{L}/u;
+const MENTION = /(?:(?<![\w/])#|\b(?:except|but|until|after) )(\d+)\b/gi;
 
 /** Finds a ticket by its id, its path or its title. */
-export function finder(tickets: Ticket[]): (typed: string) => Ticket | undefined {
+export function finder(tickets: Ticket[]): Find {
+  const ids = new Map(tickets.map((ticket) => [idKey(ticket.id), ticket]));
+  let names: Map<string, Ticket | undefined> | undefined;
+  return (typed) => {
+    const key = idKey(/\.(md|markdown)$/i.test(typed) ? basename(typed) : typed);
+    if (ids.has(key)) return ids.get(key);
+    names ??= otherNames(tickets);
+    return names.get(key);
+  };
+}
+
+/** A name that two tickets share names neither. `12` also names TASK-12, but never a ticket whose title is "12". */
+function otherNames(tickets: Ticket[]): Map<string, Ticket | undefined> {
   const names = new Map<string, Ticket | undefined>();
   for (const ticket of tickets) {
-    const name = basename(ticket.file);
-    // `12` also names TASK-12, where no other id ends that way.
-    for (const alias of new Set(
-      [name, name.replace(/\.\w+$/, ""), ticket.title, ticket.id.replace(/^\D+-/, "")].map(idKey),
-    )) {
-      names.set(alias, names.has(alias) ? undefined : ticket);
-    }
+    const file = basename(ticket.file);
+    const words = [file, file.replace(/\.\w+$/, ""), ticket.title].filter((name) => !/^#?\d+$/.test(name));
+    for (const name of new Set([...words, ticket.id.replace(/^\D+-(?=\d)/, "")].map(idKey)))
+      names.set(name, names.has(name) ? undefined : ticket);
   }
-  for (const ticket of tickets) names.set(idKey(ticket.id), ticket);
-  return (typed) =>
-    names.get(idKey(typed)) ?? (/\.(md|markdown)$/i.test(typed) ? names.get(idKey(basename(typed))) : undefined);
+  return names;
 }
 
 export function resolveBlockers(tickets: Ticket[]): Ticket[] {
   const find = finder(tickets);
+  return tickets.map((ticket) => {
+    const ids = ticket.blockers.flatMap((line) => namesIn(line, find)).map((name) => find(name)?.id ?? bareId(name));
+    return { ...ticket, blockers: [...new Set(ids)] };
+  });
+}
 
-  const resolve = (typed: string): string[] => {
-    const line = typed
-      .replace(/\[[^\]]*\]\(([^)]*\.md)\)/g, "$1")
-      .replace(/[`*[\]]/g, "")
-      .trim()
-      .replace(/\.$/, "");
-    const whole = find(line);
-    if (whole) return [whole.id];
-    if (/^((none|nothing|no blockers?)\b|n\/a$|[-–—]*$)/i.test(line)) return numbersIn(line);
-    // "#3 (the parser)" and "03 — Parse dates" give a number and then describe it.
-    const described = /^(#\d+|\d+(?=\s*[(:–—]|\s+-\s))\W*\p{L}/u.exec(line);
-    if (described && !/^\S+\s+and\s/.test(line)) return [...resolve(described[1] ?? ""), ...numbersIn(line)];
-    const parts = line.split(/\s*(?:[,;&]|\band\b)\s*|(?<=^#?\d+|\s#?\d+)\s+(?=#?\d+\b)/).filter(Boolean);
-    return parts.length > 1 ? parts.flatMap(resolve) : [line.replace(/^#?0*(?=\d+$)/, "")];
-  };
-  const numbersIn = (line: string): string[] =>
-    [...line.matchAll(/#(\d+)|(?:\),|\) and)\s+(\d+)\b/g)].flatMap(([, hashed, listed]) =>
-      resolve(hashed ?? listed ?? ""),
-    );
+function namesIn(typed: string, find: Find): string[] {
+  if (find(typed)) return [typed];
+  const line = typed
+    .replace(/\[[^[\]]*\]\(([^()]*\.md)\)/g, "$1")
+    .replace(/[`*[\]]/g, "")
+    .trim()
+    .replace(/\.$/, "");
+  if (find(line)) return [line];
+  if (NONE.test(line)) return mentions(line);
 
-  return tickets.map((ticket) =>
-    ticket.blockers.length > 0 ? { ...ticket, blockers: [...new Set(ticket.blockers.flatMap(resolve))] } : ticket,
-  );
+  let inDescription = false;
+  return listed(line).flatMap((part) => {
+    if (find(part)) return [part];
+    const name = part.replace(/^(ticket|issue)s?\s+(?=#?\d)/i, "");
+    if (/^[#\d\s]+$/.test(name)) return name.match(/\d+/g) ?? [name];
+    const number = DESCRIBED.exec(name)?.[1];
+    // The commas in "3: dates, times and zones" do not start new blockers.
+    if (!number) return inDescription && !/\d|\.md$/.test(name) ? [] : [name];
+    inDescription = !name.endsWith(")");
+    return [number, ...mentions(name)];
+  });
+}
+
+function mentions(text: string): string[] {
+  return [...text.matchAll(MENTION)].map(([, number = ""]) => number);
+}
+
+/** Splits at commas and the like, outside parentheses. */
+function listed(line: string): string[] {
+  return line
+    .replace(/(\([^()]*\))|[,;&]|(?<=\s)and(?=\s)/g, (_, aside) => aside ?? "\n")
+    .split("\n")
+    .map((part) => part.trim())
+    .filter(Boolean);
 }

@@ -1,66 +1,151 @@
 // Front matter as people type it. Every value is text, so `id: 012` is never read as a number.
 
+import { createRequire } from "node:module";
 import matter from "gray-matter";
-import { parse, YAMLParseError } from "yaml";
 import { Failure, messageOf } from "../failure.ts";
 
-export type Fields = Map<string, string[]>;
+/** A top-level key, and all that was typed from its colon to the next key. */
+interface Entry {
+  key: string;
+  typed: string;
+  /** Where `typed` starts in the file. */
+  at: number;
+}
+
+export interface HeaderField extends Entry {
+  values: string[];
+}
+
+export interface Header {
+  fields: HeaderField[];
+  /** Where its first line starts, and how far its keys are indented. */
+  at: number;
+  indent: string;
+}
+
+export const BLOCKER_KEY = /^(blocked(by|on)|blockers?|depends(on)?|dependencies)$/;
 
 const MAX_BYTES = 64 * 1024;
+const MAX_DEPTH = 20;
+const MAX_ALIASES = 100;
+/** A character that Unicode keeps for a program's own use. In front of # or @, it makes YAML read them as text. */
+const SHIELD = "\ufdd0";
+const COMMENT = /(?<=\s)#.*/g;
+const QUOTED = /^("(\\.|[^"\\])*("|\\?$)|'(''|[^'])*('|$))\s*(#.*)?$/;
+
+// The parser is slow to load and to run, and most front matter is too plain to need it.
+const load = createRequire(import.meta.url);
 
 /** `Blocked by`, `blocked-by` and `blockedBy` are one key. */
 export function fieldKey(key: string): string {
-  return key.toLowerCase().replace(/[\s_-]/g, "");
+  return key.toLowerCase().replace(/[\s_"'-]/g, "");
 }
 
-export function readFrontMatter(text: string): { fields?: Fields; body: string } {
-  const opening = /^---(?!-)(.*)/.exec(text.trimStart());
+/** `text` has LF line ends and no BOM. */
+export function readFrontMatter(text: string): { header?: Header; body: string } {
+  const trimmed = text.trimStart();
+  const [opening] = /^(---(?!-)|\+\+\+)[^\n]*/.exec(trimmed) ?? [];
   if (!opening) return { body: text };
   // gray-matter would run `---js` as code.
-  if (!/^\s*(ya?ml)?\s*$/i.test(opening[1] ?? ""))
-    throw new Failure(`the front matter opens with ${opening[0]}; only YAML is read, so use ---`);
-  if (!text.trimStart().includes("\n---"))
-    throw new Failure("the front matter is never closed; end it with a line of ---");
+  if (!/^---\s*(ya?ml)?$/i.test(opening.trimEnd()))
+    throw new Failure(`the front matter opens with ${opening.slice(0, 20).trim()}; only YAML is read, so use ---`);
+  const end = trimmed.indexOf("\n---");
+  if (end < 0) throw new Failure("the front matter is never closed; end it with a line of ---");
+  if (end > MAX_BYTES) throw new Failure("the front matter is larger than the limit of 64 KB");
   // Passing options also keeps gray-matter from its cache, which returns broken YAML as empty the second time.
-  const { data, content } = matter(text.trimStart(), { engines: { yaml: parseYaml } });
+  const parts = matter(`---${trimmed.slice(opening.length)}`, { engines: { yaml: () => ({}) } });
 
-  const fields: Fields = new Map();
-  for (const [typed, value] of Object.entries(data)) {
-    const key = fieldKey(typed);
-    if (fields.has(key)) throw new Failure(`the front matter sets ${typed} twice`);
-    const values = [value ?? []].flat().map((item) => (typeof item === "string" ? item.trim() : JSON.stringify(item)));
-    fields.set(
-      key,
-      values.filter((item) => !/^(~|null|)$/.test(item)),
-    );
-  }
-  return { fields, body: content };
+  const at = text.length - trimmed.length + opening.length + 1;
+  const { entries, indent } = splitEntries(text, parts.matter.slice(1), at);
+  const plain = entries.map(plainValues);
+  const parsed = plain.includes(undefined) ? parseYaml(text, entries, indent) : plain;
+  const fields = entries.map((entry, i) => ({
+    ...entry,
+    values: (parsed[i] ?? []).map((item) => item.trim()).filter((item) => !/^(~|null|)$/.test(item)),
+  }));
+  return { header: { fields, at, indent }, body: parts.content };
 }
 
-function parseYaml(source: string): object {
-  if (source.length > MAX_BYTES) throw new Failure("the front matter is larger than the limit of 64 KB");
-  let data: unknown;
-  try {
-    data = parse(forgiving(source), { schema: "failsafe", logLevel: "error", maxAliasCount: 100 });
-  } catch (error) {
-    const line = error instanceof YAMLParseError ? ` near line ${error.linePos?.[0].line}` : "";
-    throw new Failure(`the front matter is not valid YAML${line}: ${messageOf(error).replace(/ at line \d+.*/s, "")}`);
+/** The part of a field that holds its first value, less any quotes, brackets and comment. */
+export function valueSpan({ typed, at, values: [value] }: HeaderField): { at: number; length: number } {
+  const bare = typed.replace(COMMENT, (comment) => " ".repeat(comment.length));
+  if (value && bare.includes(value)) return { at: at + bare.indexOf(value), length: value.length };
+  return { at: at + (bare.trim() ? bare.search(/\S/) : 0), length: bare.trim().length };
+}
+
+function splitEntries(text: string, source: string, start: number): { entries: Entry[]; indent: string } {
+  const entries: Entry[] = [];
+  let indent: string | undefined;
+  let at = start;
+  for (const line of source.split("\n")) {
+    const [head, margin, key = ""] = /^( *)([^\s#:[{-][^:]*):/.exec(line) ?? [];
+    const last = entries.at(-1);
+    indent ??= margin;
+    if (head && margin === indent)
+      entries.push({ key: fieldKey(key), typed: line.slice(head.length), at: at + head.length });
+    else if (last) last.typed += `\n${line}`;
+    else if (!/^\s*(#|$)/.test(line)) throw invalid(text, at, "it must be `key: value` lines");
+    at += line.length + 1;
   }
-  if (typeof data !== "object" || Array.isArray(data)) throw new Failure("the front matter must be `key: value` lines");
-  return data ?? {};
+  return { entries, indent: indent ?? "" };
+}
+
+/** Words on one line, or a [list] of them. */
+function plainValues({ key, typed }: Entry): string[] | undefined {
+  const value = typed.trimEnd().replace(/^ +/, "");
+  const isList = key !== "title" && value.startsWith("[") && value.endsWith("]");
+  const items = isList ? value.slice(1, -1).split(",") : [value];
+  return items.every((item) => /^ *(\w[\w ./()',-]*)?$/.test(item)) ? items : undefined;
+}
+
+function parseYaml(text: string, entries: Entry[], indent: string): string[][] {
+  const { parseDocument, visit }: typeof import("yaml") = load("yaml");
+  const sources = entries.map((entry, i) => `${indent}${i}: ${forgiving(entry)}\n`);
+  const document = parseDocument(sources.join(""), { schema: "failsafe", prettyErrors: false, uniqueKeys: false });
+  const start = entries[0]?.at ?? 0;
+  const [error] = document.errors;
+  const tooDeep = (): Failure => new Failure(`the front matter is nested deeper than the limit of ${MAX_DEPTH}`);
+  if (error?.code === "RESOURCE_EXHAUSTION") throw tooDeep();
+  if (error) throw invalid(text, start, error.message, sources.join("").slice(0, error.pos[0]).trimEnd());
+
+  let aliases = 0;
+  visit(document, {
+    Collection(_key, _node, path) {
+      if (path.length > MAX_DEPTH) throw tooDeep();
+    },
+    Alias() {
+      if (++aliases > MAX_ALIASES) throw new Failure(`the front matter has more than ${MAX_ALIASES} aliases`);
+    },
+  });
+  try {
+    const data = document.toJS({ maxAliasCount: MAX_ALIASES, mapAsMap: true });
+    return entries.map((_, i) => [data.get(String(i)) ?? []].flat().map((item) => asText(item).replaceAll(SHIELD, "")));
+  } catch (error) {
+    throw invalid(text, start, messageOf(error));
+  }
+}
+
+/** YAML takes the blocker `- 3: the parser` for a map. */
+function asText(value: unknown): string {
+  if (value instanceof Map) return [...value].map((pair) => pair.join(": ")).join(", ");
+  return String(value ?? "");
 }
 
 /** Quotes what people leave bare, and YAML would reject or cut short: `title: Fix: #3`, `blocked_by: #1`, `[@me]`. */
-function forgiving(source: string): string {
-  const entry = /^(\w[\w -]*?)[ \t]*:[ \t]*(.*)((?:\n(?:[ \t-].*|(?=\n)))*)/gm;
-  return source.replace(entry, (_, key: string, first: string, rest: string) => {
-    if (/^(blockedby|dependson|dependencies|id)$/.test(fieldKey(key))) {
-      return `${key}: ${(first + rest).replace(/(^|[\s,[])#(?=\S)/g, "$1")}`;
-    }
-    const value = first.replace(/(^|\s+)#(\s.*)?$/, "").trim();
-    const isYaml = /^(["'].*["']$|["'][^"']*$|[|>][-+\d]*$|$)/.test(value) || rest.trim();
-    const needsQuotes = fieldKey(key) === "title" || /^[@`]|^[^[{].*:(\s|$)/.test(value);
-    if (!isYaml && needsQuotes) return `${key}: ${JSON.stringify(value)}${rest}`;
-    return `${key}: ${(first + rest).replace(/((?:^\[|,|\n\s*-)\s*)(@[\w.-]+)(?=\s*([,\]\n]|$))/g, "$1_$2")}`;
-  });
+function forgiving({ key, typed }: Entry): string {
+  // "# " still starts a comment, unless only a number follows.
+  if (BLOCKER_KEY.test(key) || key === "id")
+    return typed.replace(/(?<=^|[\s,[])#(?=[^\s#]| \d+ *(?:$|[\n,\]]))/g, `${SHIELD}#`);
+  const [first = "", ...rest] = typed.split("\n");
+  const line = first.trim();
+  const value = line.replace(/(^|\s)#(\s.*)?$/, "").trim();
+  const isYaml = QUOTED.test(line) || /^([|>][-+\d]*)?$/.test(value) || rest.some((more) => /^\s*[^\s#]/.test(more));
+  if (!isYaml && (key === "title" || /^[@`]|^[^[{&!].*:(\s|$)/.test(value)))
+    return [JSON.stringify(value), ...rest].join("\n");
+  return typed.replace(/(?<=[[,-] ?)@[\w.-]+(?= *($|[\n,\]]))/g, `${SHIELD}$&`);
+}
+
+function invalid(text: string, at: number, why: string, further: string = ""): Failure {
+  const line = (text.slice(0, at) + further).split("\n").length;
+  return new Failure(`the front matter is not valid YAML near line ${line}: ${why}`);
 }

@@ -57,14 +57,14 @@ export function isSameTicket(a: string, b: string): boolean {
   return a.split("-").filter((part, i) => part === parts[i]).length >= 2;
 }
 
+/** A number less its # and its leading zeros, and any other id as it is. */
+export function bareId(typed: string): string {
+  return /^#? ?\d+$/.test(typed) ? typed.replace(/^[# 0]+(?=\d)/, "") : typed;
+}
+
 /** `12`, `#12` and `012` are one id, and so are `TASK-1` and `task-1`. */
 export function idKey(id: string): string {
-  return id
-    .trim()
-    .replace(/^#/, "")
-    .replace(/^0+(?=\d+$)/, "")
-    .normalize()
-    .toLowerCase();
+  return bareId(id.trim().replace(/^#/, "")).normalize().toLowerCase();
 }
 
 /** The id in a form that is safe in a ref, a file name and a command. */
