@@ -35,21 +35,22 @@ export function planQueue({ tickets, problems }: Listing, factsOf: (ticket: Tick
     entry.blockedBy = entry.ticket.blockers.filter((id) => entries.get(id)?.state !== "done");
     if (entry.blockedBy.length > 0 && entry.state === "ready") entry.state = "blocked";
   }
-  const { chain, cyclic } = chains([...entries.values()]);
+  const { chain, cycleOf } = chains([...entries.values()]);
 
-  const why = (id: string): string => {
+  const why = (id: string, { ticket }: Entry): string => {
     const blocker = entries.get(id);
     if (!blocker)
       return unreadable.has(idKey(id))
         ? `${id}, whose file ${unreadable.get(idKey(id))} has a problem`
-        : `"${id}", which is no known ticket`;
+        : `"${id}", which is no known ticket (edit ${ticket.file})`;
+    if (cycleOf.get(id) === cycleOf.get(ticket.id)) return `${id}, in a cycle of blockers (edit ${ticket.file})`;
     if (blocker.state === "held") return `${id}, which is held (${release(blocker)})`;
-    if (blocker.ticket.status === "dropped") return `${id}, which was closed without being done`;
+    if (blocker.ticket.status === "dropped") return `${id}, which was closed without being done (edit ${ticket.file})`;
     if (blocker.state === "idle") return `${id}, which is not queued (make agent-requeue ${named({ id })})`;
-    return cyclic.has(id) ? `${id}, which is in a cycle of blockers` : id;
+    return id;
   };
   for (const entry of entries.values()) {
-    if (entry.state === "blocked") entry.reason = `waits for ${entry.blockedBy.map(why).join("; ")}`;
+    if (entry.state === "blocked") entry.reason = `waits for ${entry.blockedBy.map((id) => why(id, entry)).join("; ")}`;
   }
 
   return [...entries.values()].sort(
@@ -90,25 +91,44 @@ function standing(ticket: Ticket, facts: Facts): Entry {
   return is("ready", progress.waiting ?? (progress.next === "implement" ? "" : `next: ${progress.next}`));
 }
 
-/** The longest chain of dependants behind each ticket, found by peeling off tickets that nothing waits for. */
-function chains(entries: Entry[]): { chain: Map<string, number>; cyclic: Set<string> } {
-  const blockersOf = new Map(entries.map(({ ticket, blockedBy }) => [ticket.id, blockedBy]));
+/**
+ * The longest chain of dependants behind each ticket, and a name that the tickets of one cycle share.
+ * This is Kosaraju's algorithm, with no recursion, since a chain can be thousands long.
+ */
+function chains(entries: Entry[]): { chain: Map<string, number>; cycleOf: Map<string, string> } {
+  const blockersOf = new Map(
+    entries.map(({ ticket, blockedBy }) => [ticket.id, ticket.status === "dropped" ? [] : blockedBy]),
+  );
   const dependantsOf = new Map(entries.map(({ ticket }): [string, string[]] => [ticket.id, []]));
   for (const [id, blockers] of blockersOf) for (const blocker of blockers) dependantsOf.get(blocker)?.push(id);
 
-  const peel = (onward: Map<string, string[]>, backward: Map<string, string[]>): Map<string, number> => {
-    const left = new Map([...backward].map(([id, ids]) => [id, ids.filter((other) => onward.has(other)).length]));
-    const depth = new Map([...left].filter(([, waiting]) => waiting === 0));
-    for (const [id, reached] of depth) {
-      for (const next of onward.get(id) ?? []) {
-        left.set(next, (left.get(next) ?? 0) - 1);
-        if (left.get(next) === 0) depth.set(next, reached + 1);
-      }
+  const dependantsFirst = new Set<string>();
+  const entered = new Set<string>();
+  const stack = [...blockersOf.keys()];
+  for (let id = stack.pop(); id !== undefined; id = stack.pop()) {
+    if (entered.has(id)) dependantsFirst.add(id);
+    else {
+      entered.add(id);
+      stack.push(id);
+      for (const next of dependantsOf.get(id) ?? []) if (!entered.has(next)) stack.push(next);
     }
-    return depth;
-  };
-  const chain = peel(blockersOf, dependantsOf);
-  const grounded = peel(dependantsOf, blockersOf);
-  // What can be peeled off from neither end is caught in a cycle.
-  return { chain, cyclic: new Set([...blockersOf.keys()].filter((id) => !chain.has(id) && !grounded.has(id))) };
+  }
+
+  const cycleOf = new Map<string, string>();
+  for (const first of [...dependantsFirst].reverse()) {
+    const reached = [first];
+    for (const id of reached) {
+      if (cycleOf.has(id)) continue;
+      cycleOf.set(id, first);
+      for (const blocker of blockersOf.get(id) ?? []) reached.push(blocker);
+    }
+  }
+
+  const chain = new Map<string, number>();
+  for (const id of dependantsFirst) {
+    const onward = (dependantsOf.get(id) ?? []).filter((next) => cycleOf.get(next) !== cycleOf.get(id));
+    const longest = onward.reduce((most, next) => Math.max(most, 1 + (chain.get(next) ?? 0)), 0);
+    chain.set(id, longest);
+  }
+  return { chain, cycleOf };
 }

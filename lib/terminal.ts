@@ -3,9 +3,11 @@
 import { stripVTControlCharacters } from "node:util";
 import { redact } from "./config/secrets.ts";
 
+const UNSAFE = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
+
 /** Text with no secret, escape sequence, control character or direction override. Lines and tabs stay. */
 export function plain(text: string): string {
-  return redact(stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, ""));
+  return redact(stripVTControlCharacters(text).replace(UNSAFE, ""));
 }
 
 export function oneLine(text: string, limit: number = 400): string {
@@ -18,7 +20,10 @@ export function print(text: string): void {
 }
 
 export function printJson(value: unknown): void {
-  process.stdout.write(`${redact(JSON.stringify(value, null, 2))}\n`);
+  const json = JSON.stringify(value, (_, item) => (typeof item === "string" ? redact(item) : item), 2);
+  // JSON escapes only the first 32 control characters.
+  const escaped = json.replace(UNSAFE, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  process.stdout.write(`${escaped}\n`);
 }
 
 export function say(message: string, ticket?: { id: string }): void {

@@ -13,7 +13,8 @@ export interface QueueView {
   problems: { file: string; message: string }[];
 }
 
-export async function queue(run: Run): Promise<QueueView> {
+/** `shorten` cuts a hold's reason, and never the command that releases it. */
+export async function queue(run: Run, shorten = (reason: string): string => reason): Promise<QueueView> {
   const { entries, problems } = await readQueue(run);
   return {
     tickets: entries.map((entry) => {
@@ -23,7 +24,7 @@ export async function queue(run: Run): Promise<QueueView> {
         title: ticket.title,
         state,
         blockedBy,
-        reason: state === "held" ? `${reason} (${release(entry)})` : reason,
+        reason: state === "held" ? `${shorten(reason)} (${release(entry)})` : reason,
       };
     }),
     problems: problems.map(({ file, message }) => ({ file, message })),
@@ -31,15 +32,15 @@ export async function queue(run: Run): Promise<QueueView> {
 }
 
 command(import.meta, async (run, args) => {
-  const view = await queue(run);
-  if (args.JSON) return printJson(view);
+  if (args.JSON) return printJson(await queue(run));
+  const view = await queue(run, (reason) => oneLine(reason, 300));
   const open = view.tickets.filter(({ state }) => state !== "done");
   if (open.length > 0)
-    print(table(open.map(({ state, id, title, reason }) => [state, id, oneLine(title, 50), oneLine(reason)])));
+    print(table(open.map(({ state, id, title, reason }) => [state, id, oneLine(title, 50), oneLine(reason, 1000)])));
   for (const { file, message } of view.problems) print(`problem  ${oneLine(`${file}: ${message}`)}`);
   if (view.tickets.length > 0)
     print(`${count(view.tickets.length, "ticket")}, ${view.tickets.length - open.length} done`);
-  else
+  else if (view.problems.length === 0)
     print(
       `No tickets. Add a Markdown file to ${ticketFolder(run.config)}/ with the line "Status: ${run.config.AGENT_LABEL}".`,
     );
