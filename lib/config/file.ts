@@ -12,17 +12,18 @@ export interface Entry {
   where: string;
 }
 
-const QUOTED = String.raw`'[^']*'|"(?:\\"|[^"])*"`;
+const QUOTED = /'[^']*'|"(?:\\"|[^"])*"|`[^`]*`/.source;
 const ENTRY = new RegExp(
-  String.raw`[^\S\n]*(?:export +)?([\w.-]+)[^\S\n]*=[^\S\n]*(?:(${QUOTED})[^\S\n]*(?:#[^\n]*)?|([^\n]*))(?:\n|$)`,
+  String.raw`[^\S\n]*(?:export[ \t]+)?([\w.-]+)[^\S\n]*=[^\S\n]*(?:(${QUOTED})(?:[^\S\n]+(?:#[^\n]*)?)?|([^\n]*))(?:\n|$)`,
   "y",
 );
+const ESCAPED_OR_QUOTED = /\\.|'[^']*'|"(?:\\.|[^"\\])*(?:"|\\?$)/gs;
 const SKIPPED = /[^\S\n]*(?:#[^\n]*)?(?:\n|$)/y;
 
 export function readEntries(path: string, name: string, isCommand: (key: string) => boolean): Entry[] {
   if (!existsSync(path)) return [];
   const text = readFile(path, name);
-  const entries: Entry[] = [];
+  const entries = new Map<string, Entry>();
   for (let at = 0, line = 1; at < text.length; ) {
     const where = `${name}:${line}`;
     SKIPPED.lastIndex = ENTRY.lastIndex = at;
@@ -34,15 +35,18 @@ export function readEntries(path: string, name: string, isCommand: (key: string)
     if (!typedKey) continue;
 
     const key = typedKey.toUpperCase();
-    const earlier = entries.find((entry) => entry.key === key);
+    const earlier = entries.get(key);
     if (earlier) throw new Failure(`${where}: ${key} is already set at ${earlier.where}; keep one of them`);
     const problem = quoted ? quotedProblem(quoted) : bareProblem(bare, isCommand(key));
     if (problem) throw new Failure(`${where}: ${key} ${problem}`);
     // An unquoted command goes to the shell whole. The shell knows which # starts a comment.
-    const value = !quoted && isCommand(key) ? bare.replace(/^#.*/, "").trim() : parse(`V=${quoted ?? bare}`).V;
-    entries.push({ key, value: value ?? "", where });
+    const end = isCommand(key) && !bare.startsWith("#") ? undefined : withoutComment(bare).length;
+    const value = quoted ? (parse(`V=${quoted}`).V ?? "") : bare.slice(0, end).trim();
+    // Of a command's several lines, the shell would let only the last one fail it.
+    const isScript = isCommand(key) && value.trim().includes("\n");
+    entries.set(key, { key, value: isScript ? `set -e\n${value}` : value, where });
   }
-  return entries;
+  return [...entries.values()];
 }
 
 function readFile(path: string, name: string): string {
@@ -55,14 +59,23 @@ function readFile(path: string, name: string): string {
 
 function quotedProblem(quoted: string): string | undefined {
   if (quoted.startsWith('"') && quoted.includes('\\"')) return 'has \\" inside quotes; leave out the outer quotes';
+  if (/\n(AGENT|GATE)_\w+ *=/i.test(quoted)) return "has a quote that runs on over the next setting; close it";
 }
 
 function bareProblem(bare: string, isCommand: boolean): string | undefined {
-  const unquoted = bare.replace(new RegExp(String.raw`\\.|${QUOTED}`, "g"), "x").replace(/(^|\s)#(\s.*|$)/, "");
   if (/^[“”‘’]/.test(bare)) return "starts with a curly quote; use a straight one";
-  if (/^["']/.test(unquoted)) return "has a quote that is never closed";
-  if (/\\\s*$/.test(unquoted)) return "ends in a backslash; put quotes around a value of several lines";
-  if (isCommand ? /(^|[\s;&|(])#/.test(unquoted) : /\S#/.test(unquoted)) {
-    return "would be cut short at #; quote that part, or put a space after the # of a comment";
-  }
+  const code = withoutComment(bare);
+  if (/^["']/.test(code)) return "has a quote that is never closed";
+  if (code.trimEnd().endsWith("\\")) return "ends in a backslash; put quotes around a value of several lines";
+  // In a command, only "# " is taken for a comment: `grep #todo` is more likely a mistake.
+  const isCut = isCommand ? /[;&|(]#/.test(code) || /^#\S/.test(bare.slice(code.length)) : code.includes("#");
+  if (isCut) return "would be cut short at #; quote that part, or put spaces around the # of a comment";
+}
+
+/** The value up to its comment, with what is quoted or escaped turned into as many x's. */
+function withoutComment(bare: string): string {
+  const masked = bare.replace(ESCAPED_OR_QUOTED, (part) =>
+    /^(\\|'|".*"$)/s.test(part) ? "x".repeat(part.length) : part,
+  );
+  return masked.slice(0, /(?<=^|\s)#/.exec(masked)?.index);
 }
