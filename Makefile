@@ -1,16 +1,22 @@
 # The command surface: one target runs one script. `make help` is made from the groups below and the scripts' headers.
 
 .DEFAULT_GOAL := help
-run := @exec bash "$$(dirname "$(strip $(MAKEFILE_LIST))")/scripts/exec.sh"
+# Keeps stdout clean under `make -C`. Before make 4.4, that also takes -s.
+MAKEFLAGS += --no-print-directory
 
 # Make would expand a value from the command line, and run any $(shell ...) in it, when it exports that value.
-export NIGHTCREW_ARGS := $(foreach name,$(.VARIABLES),$(if $(filter command line,$(origin $(name))),$(name)))
-$(foreach name,$(NIGHTCREW_ARGS),$(eval override $(name) := $$(value $(name)))$(eval export $(name)))
+NIGHTCREW_ARGS := $(foreach .name,$(.VARIABLES),$(if $(filter command line,$(origin $(.name))),$(.name)))
+$(foreach .name,$(NIGHTCREW_ARGS),$(eval override $(.name) := $$(value $(.name)))$(eval export $(.name)))
+export NIGHTCREW_ARGS
 MAKEOVERRIDES :=
 
+# This file's path, quoted for the shell. Make's word functions would split it at spaces; some makes put one in front.
+override makefile := '$(subst ','\'',$(subst <>,,$(subst <> ,,<>$(MAKEFILE_LIST))))'
+override run := @exec bash "$$(dirname $(makefile))/scripts/exec.sh"
+
 # `make agent-run 12` would work the whole queue before make complained of the 12.
-targets := $(shell sed -n 's/^\([a-z-]*\):.*\$$(run).*/\1/p' "$(strip $(MAKEFILE_LIST))")
-$(foreach goal,$(filter-out $(targets),$(MAKECMDGOALS)),$(error there is no command $(goal); see make help. A ticket is given as N=12))
+override targets := $(shell sed -n 's/^\([a-z-]*\):.*\$$(run).*/\1/p' $(makefile))
+$(foreach .goal,$(filter-out $(targets),$(MAKECMDGOALS)),$(error there is no command $(.goal); see make help. A ticket is given as N=12))
 .PHONY: $(targets)
 .NOTPARALLEL:
 

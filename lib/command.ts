@@ -18,7 +18,11 @@ export type Args = Record<string, string | undefined>;
 /** A signal asked the command to end. */
 export class Stopped extends Failure {}
 
-const USUAL_VARIABLES = /^(DEBUG|NO_COLOR|DOCKER_\w+|\w+_BASE_URL|GITHUB_\w+|(HTTPS?|NO)_PROXY|XDG_\w+|PATH|HOME)$/;
+const USUAL_VARIABLES =
+  /^(DEBUG|NO_COLOR|(DOCKER|GITHUB|XDG)_\w+|\w+_BASE_URL|(HTTPS?|NO)_PROXY|KUBECONFIG|TMPDIR|PATH|HOME)$/;
+/** Usage lines of commands that change neither the base nor a ticket. */
+const HARMLESS = /JSON=1|^make (help|gates|agent-stop|agent-build|demo)\b/;
+const YES = /^(1|true|yes)$/i;
 
 /** Runs `main` when the calling file is the program, and does nothing when it is imported. `main` may return an exit code. */
 export function command(meta: ImportMeta, main: (run: Run, args: Args) => Promise<unknown>): void {
@@ -82,13 +86,17 @@ function readArgs(header: string): Args {
     if (!known) fail(`unknown argument ${name}${didYouMean(name, [...names, ...KEYS])}`);
   }
 
+  if (YES.test(process.env.DRY_RUN ?? "") && !names.includes("DRY_RUN") && !HARMLESS.test(usage))
+    fail("DRY_RUN is set in the environment, but this command has no dry run");
+
   const args: Args = {};
   for (const [, optional, name = "", isFlag] of declared) {
     const value = process.env[name];
     if (isFlag && !/^(1|true|yes|0|false|no|)$/i.test(value ?? "")) fail(`${name} must be 1 or 0, not "${value}"`);
-    if (!isFlag && !value?.trim() && (!optional || (name === "N" && value !== undefined)))
-      fail(`${name} needs a value`);
-    args[name] = isFlag ? (/^(1|true|yes)$/i.test(value ?? "") ? "1" : undefined) : value || undefined;
+    // `N=$unset` must not mean every ticket, nor `REPO=$unset` the current repository.
+    const isNeeded = !optional || (name === "N" && value !== undefined) || (name === "REPO" && typed.includes(name));
+    if (!isFlag && isNeeded && !/[^\s,]/.test(value ?? "")) fail(`${name} needs a value`);
+    args[name] = isFlag ? (YES.test(value ?? "") ? "1" : undefined) : value || undefined;
   }
   return args;
 }

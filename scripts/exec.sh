@@ -23,8 +23,9 @@ case $script in
 esac
 installed=node_modules/.installed-lock.json
 if [[ ! -f node_modules/.package-lock.json || ! -d node_modules/$needed ]] || { [ -f $installed ] && ! cmp -s package-lock.json $installed; }; then
+  command -v npm >/dev/null || fail "npm is not installed; the kit needs it once, to install its packages"
   echo "nightcrew: installing the kit's npm packages" >&2
-  npm ci $packages --ignore-scripts --no-audit --no-fund --loglevel=error >&2 || fail "npm ci failed in $PWD; check your network and npm settings"
+  npm ci $packages --ignore-scripts --no-audit --no-fund --loglevel=error </dev/null >&2 || fail "npm ci failed in $PWD; check your network and npm settings"
   cp package-lock.json $installed
 fi
 

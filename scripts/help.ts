@@ -9,7 +9,7 @@ import { print, table } from "../lib/terminal.ts";
 
 // The Makefile gives the groups and the order. Each script's header gives its words.
 plainCommand(import.meta, async () => {
-  for (const [, title, rules = ""] of kitFile("Makefile").matchAll(/^## (.*)\n((?:.+\n)+)/gm)) {
+  for (const [, title, rules = ""] of kitFile("Makefile").matchAll(/^## (.*)((?:\n.+)+)/gm)) {
     const scripts = [...rules.matchAll(/\$\(run\) (\S+)/g)]
       .map(([, script]) => `scripts/${script}`)
       .filter((path) => existsSync(join(KIT, path)));
