@@ -16,7 +16,7 @@ override run := @exec bash "$$(dirname $(makefile))/scripts/exec.sh"
 
 # `make agent-run 12` would work the whole queue before make complained of the 12.
 override targets := $(shell sed -n 's/^\([a-z-]*\):.*\$$(run).*/\1/p' $(makefile))
-$(foreach .goal,$(filter-out $(targets),$(MAKECMDGOALS)),$(error there is no command $(.goal); see make help. A ticket is given as N=12))
+$(foreach .goal,$(filter-out $(targets),$(MAKECMDGOALS)),$(error there is no command $(.goal). See make help. A ticket is given as N=12))
 .PHONY: $(targets)
 .NOTPARALLEL:
 

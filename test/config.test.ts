@@ -95,6 +95,7 @@ test("a mistake is an error that names the line and the fix", () => {
     'GATE_TEST="npm test\nGATE_LINT=npm run lint"': /runs on over the next setting/,
     'GATE_TEST="echo \\"a\\""': /leave out the outer quotes/,
     "GATE_TEST=“npm test”": /curly quote/,
+    "GATE_TEST=npm\u00a0test": /no-break space/,
     "GH_TOKEN=made-up": /is a secret/,
   };
   for (const [line, cause] of Object.entries(cases)) {

@@ -66,6 +66,7 @@ function bareProblem(bare: string, isCommand: boolean): string | undefined {
   if (/^[“”‘’]/.test(bare)) return "starts with a curly quote; use a straight one";
   const code = withoutComment(bare);
   if (/^["']/.test(code)) return "has a quote that is never closed";
+  if (isCommand && code.trim().includes("\u00a0")) return "has a no-break space; type a plain one";
   if (code.trimEnd().endsWith("\\")) return "ends in a backslash; put quotes around a value of several lines";
   // In a command, only "# " is taken for a comment: `grep #todo` is more likely a mistake.
   const isCut = isCommand ? /[;&|(]#/.test(code) || /^#\S/.test(bare.slice(code.length)) : code.includes("#");
