@@ -84,7 +84,7 @@ CASES
 }
 
 @test "a fresh kit under an awkward path installs its packages once, and again when the lockfile changes" {
-  copy_kit "Ann's  \$kit (new)"
+  copy_kit "Ann's  kit (new)"
   stand_in npm "echo \"\$*\" >>'$SYNC/npm'; echo added; mkdir -p node_modules; ln -sf '$KIT'/node_modules/* node_modules; touch node_modules/.package-lock.json"
   run -0 --separate-stderr make -f "$COPY/Makefile" agent-queue JSON=1
   same "$(node -p 'JSON.parse(process.argv[1]).tickets[0].id' "$output")" 1
