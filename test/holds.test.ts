@@ -26,6 +26,10 @@ const project = new Repository({
   "py/conftest.py": HOOK,
   "rs/Cargo.toml": '[dependencies]\n[lints.rust]\nunused = "deny"\n',
   "src/cart.js": "cart",
+  "src/alias.js": { link: "cart.js" },
+  "src/GEMINI.md": { link: "../docs/guide.md" },
+  "tools/pre-commit": "",
+  ".git/hooks/pre-commit": { link: "../../tools/pre-commit" },
   "test/cart.test.js": TEST,
   "test/data.json": "{}",
   "tickets/1-work.md": "# Work",
@@ -33,7 +37,7 @@ const project = new Repository({
 project.git("config", "core.hooksPath", "tools/hooks");
 project.git("config", "include.path", "../tools/git-settings");
 const run = await project.open();
-const controls = controlsOf(run);
+const controls = await controlsOf(run);
 
 async function holds(files: Files, using = controls, from = "main"): Promise<string[]> {
   const tip = project.branch("work", files, from);
@@ -83,6 +87,8 @@ test("promise 4: a control is found among megabytes of paths", async () => {
 
 const HELD: [string, Files, RegExp][] = [
   ["a control renamed away", { Makefile: null, "notes.txt": "test:\n\tjest\n" }, /^Makefile/],
+  ["the file that a control links to", { "docs/guide.md": "x" }, /links to it/],
+  ["the file that a hook links to", { "tools/pre-commit": "x" }, /links to it/],
   ["a changed script", { "package.json": manifest({ scripts: { test: "true" } }) }, /its scripts/],
   ["test settings in a manifest", { "package.json": manifest({ jest: { testMatch: [] } }) }, /its jest/],
   ["a package that leaves the workspace", { "package.json": manifest({ workspaces: [] }) }, /its workspaces/],
@@ -139,7 +145,9 @@ test("a file over 50 MB is held, even if a later commit deletes it", async () =>
 });
 
 test("AGENT_PROTECTED holds more paths", async () => {
-  const more = controlsOf(await project.open({ AGENT_PROTECTED: "migrations/ *.{sql,pem} app/(admin) /app/[id]/" }));
+  const more = await controlsOf(
+    await project.open({ AGENT_PROTECTED: "migrations/ *.{sql,pem} app/(admin) /app/[id]/" }),
+  );
   const paths = ["a.SQL", "app/(admin)/page.js", "app/[id]/page.js", "db/migrations/1.js"];
   assert.deepEqual(
     await holds(Object.fromEntries([...paths, "app/admin/page.js"].map((path) => [path, ""])), more),
@@ -148,7 +156,7 @@ test("AGENT_PROTECTED holds more paths", async () => {
 });
 
 test("promise 4: AGENT_UNPROTECTED releases paths, but never the kit or its settings", async () => {
-  const fewer = controlsOf(await project.open({ AGENT_UNPROTECTED: "**" }));
+  const fewer = await controlsOf(await project.open({ AGENT_UNPROTECTED: "**" }));
   const kit = [".nightcrew/Makefile", "RULES.md", "agent.config", "tools/agent.sh"];
   assert.deepEqual(
     await holds(

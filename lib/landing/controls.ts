@@ -6,6 +6,7 @@ import { folded, literal, matcher } from "../globs.ts";
 import { KIT } from "../kit.ts";
 import type { Run } from "../run.ts";
 import { ticketFolder } from "../trackers/files.ts";
+import { linkTargets } from "./links.ts";
 
 /** Patterns are as in .gitignore, in any letter case. */
 export const CONTROLS: Record<string, string[]> = {
@@ -127,7 +128,7 @@ export interface Controls {
   programs: Set<string>;
 }
 
-export function controlsOf({ repo, config }: Run): Controls {
+export async function controlsOf({ repo, config }: Run): Promise<Controls> {
   const fromRoot = (paths: string[]): string[] =>
     paths
       .filter(Boolean)
@@ -157,6 +158,12 @@ export function controlsOf({ repo, config }: Run): Controls {
     ),
     "listed in AGENT_PROTECTED": config.AGENT_PROTECTED,
   }).map(([kind, globs]) => ({ kind, matches: matcher(globs) }));
+  const isCheckSetting = matcher(CHECK_SETTINGS);
+  const linked = await linkTargets(
+    repo,
+    (path) => isKit(path) || isCheckSetting(path) || kinds.some(({ matches }) => matches(path)),
+  );
+  kinds.push({ kind: "a hook or another control links to it", matches: matcher(fromRoot(linked)) });
   const isUnprotected = matcher(config.AGENT_UNPROTECTED);
   const gitCommands = [...repo.settings]
     .filter(([key]) => /^filter\..+\.(clean|smudge|process)$/.test(key))
@@ -164,7 +171,7 @@ export function controlsOf({ repo, config }: Run): Controls {
 
   return {
     kindOf: (path) => (isKit(path) ? "the kit or its settings" : kinds.find(({ matches }) => matches(path))?.kind),
-    isCheckSetting: matcher(CHECK_SETTINGS),
+    isCheckSetting,
     isReleased: (path) => isUnprotected(path) && !isKit(path),
     programs: new Set(
       [

@@ -63,7 +63,7 @@ export async function mergeJob(
     parents(run, onto, work),
     message(ticket, progress.summary),
   );
-  const holds = byHand ? [] : await holdsOn(repo, controls(run), onto, commit, changed);
+  const holds = byHand ? [] : await holdsOn(repo, await controls(run), onto, commit, changed);
   return { kind: "merged", commit, holds };
 }
 
