@@ -113,3 +113,27 @@ EOF2
   git -c protocol.file.allow=always submodule -q add "$PROJECT" inner && commit
   refused . "submodules"
 }
+
+@test "a retry that adds no commit is judged by the work that the branch already holds" {
+  agent <<<'implement:1) ;;'
+  by_hand 1 1.txt one
+  mk agent-run
+  same "$(landed) $(cat 1.txt)" "1 one"
+}
+
+@test "of a rename and a new call that are green alone, one lands and the other is repaired" {
+  agent <<'EOF2'
+  implement:1) save lib.sh 'welcome() { :; }' ;;
+  implement:2) save call.sh greet ;;
+  repair:*) save lib.sh 'welcome() { :; }; greet() { welcome; }' ;;
+EOF2
+  setting 'GATE_CALL=cat lib.sh call.sh | bash -e'
+  echo 'greet() { :; }' >lib.sh && touch call.sh
+  ticket 1 && ticket 2 && commit
+  mk agent-run DRY_RUN=1 AGENT_BATCH=1
+  lacks "$(passes)" repair
+  mk agent-run
+  same "$(landed | xargs -n 1 | sort | xargs)" "1 2"
+  same "$(grep -c repair "$SYNC/passes")" 1
+  for stop in $(git rev-list -g main); do git show "$stop:lib.sh" "$stop:call.sh" 2>/dev/null | bash -e; done
+}
