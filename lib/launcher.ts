@@ -9,7 +9,7 @@ import { Failure, Fatal, messageOf, Outage, Paused, Waiting } from "./failure.ts
 import { noteWaiting } from "./hold.ts";
 import { pidOf } from "./lock.ts";
 import type { Entry } from "./queue.ts";
-import { reconcile, resume } from "./recover.ts";
+import { reconcile, resume, sweep } from "./recover.ts";
 import type { Run } from "./run.ts";
 import { say } from "./terminal.ts";
 import { lockName, type Queue, readQueue, reread } from "./tickets.ts";
@@ -34,6 +34,7 @@ interface Active {
 }
 
 const LOOK_MS = 1000;
+const TIDY_MS = 3_600_000;
 const MAX_CRASHES = 3;
 
 export class Launcher {
@@ -66,12 +67,14 @@ export class Launcher {
     });
     run.journal.append({ type: "run" });
     await reconcile(run);
+    const tidying = setInterval(() => sweep(run).catch((error) => this.sayOnce(messageOf(error))), TIDY_MS).unref();
     while (!run.signal.aborted) {
       const wasBusy = this.active.size > 0 || this.base.isBusy;
       const more = await this.look().catch((error) => this.lookFailed(error));
       if (!plan.forever && !wasBusy && !more) break;
       await this.nap();
     }
+    clearInterval(tidying);
     while (this.active.size > 0 || this.base.isBusy) await this.nap();
     if (run.signal.aborted && !(plan.forever && run.signal.reason instanceof Stopped)) throw run.signal.reason;
     return this.errors === 0 && !this.base.isRed;

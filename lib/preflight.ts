@@ -1,6 +1,6 @@
 // Everything that can be known to be wrong before an agent is paid.
 
-import { type Agent, adaptersInUse, agentsInUse } from "./agent/adapter.ts";
+import { type Adapter, type Agent, adaptersInUse, agentsInUse, chooseAgent } from "./agent/adapter.ts";
 import { accessFor, describeBilling } from "./agent/credentials.ts";
 import { projectRules } from "./agent/prompt.ts";
 import { Failure } from "./failure.ts";
@@ -9,6 +9,7 @@ import { checkSigning, checkSupported } from "./git/supported.ts";
 import type { Run } from "./run.ts";
 import { dollars } from "./spend/ledger.ts";
 import { say } from "./terminal.ts";
+import type { Ticket } from "./trackers/ticket.ts";
 
 export async function checkGates({ repo, config }: Run): Promise<void> {
   const base = await baseCommit(repo);
@@ -22,7 +23,6 @@ export async function checkAgents(run: Run): Promise<void> {
   await checkGates(run);
   await checkSigning(repo, await baseCommit(repo));
   projectRules(run);
-  const adapters = adaptersInUse(repo.root, config);
   const describe = async (agent: Agent): Promise<string> =>
     `${agent.adapter.name} is billed to ${describeBilling(await accessFor(agent))}`;
   const billing = new Set(await Promise.all(agentsInUse(repo.root, config).map(describe)));
@@ -30,18 +30,28 @@ export async function checkAgents(run: Run): Promise<void> {
     `${[...billing].join("; ")}; metered spend stops at ${dollars(config.AGENT_MAX_TICKET_USD)} a ticket and ${dollars(config.AGENT_MAX_DAILY_USD)} a day`,
   );
 
-  const { backend, missing } = await run.sandboxes();
-  const lacking = adapters.find(({ command }) => command && missing.includes(command));
-  if (lacking) {
-    const where =
-      config.AGENT_IMAGE && /docker|podman/.test(backend.name)
-        ? `add it to ${config.AGENT_IMAGE}`
-        : `run: npm install -g ${lacking.install}`;
-    throw new Failure(`the ${backend.name} sandbox has no ${lacking.command} command; ${where}`);
+  for (const adapter of adaptersInUse(repo.root, config)) await checkInstalled(run, adapter);
+  const { name } = (await run.sandboxes()).backend;
+  say(name === "none" ? "sandbox: none, so agents can read and change all that you can" : `sandbox: ${name}`);
+}
+
+/** Why the runtime or the model that a ticket names cannot work. That holds the ticket, and stops no other. */
+export async function ticketProblem(run: Run, ticket: Ticket): Promise<string | undefined> {
+  if (!ticket.runtime && !ticket.model) return undefined;
+  try {
+    const agent = chooseAgent(run.repo.root, run.config, "implement", ticket);
+    await accessFor(agent);
+    await checkInstalled(run, agent.adapter);
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    return error.message;
   }
-  say(
-    backend.name === "none"
-      ? "sandbox: none, so agents can read and change all that you can"
-      : `sandbox: ${backend.name}`,
-  );
+}
+
+async function checkInstalled(run: Run, { name, command, install }: Adapter): Promise<void> {
+  const { backend, missing } = await run.sandboxes(name);
+  if (!command || !missing.includes(command)) return;
+  const image = /docker|podman/.test(backend.name) && (run.config.AGENT_IMAGE || "the image");
+  const fix = image || !install ? `add it to ${image || "PATH"}` : `run: npm install -g ${install}`;
+  throw new Failure(`the ${backend.name} sandbox has no ${command} command; ${fix}`);
 }

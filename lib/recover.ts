@@ -86,7 +86,7 @@ export async function finishLandings(run: Run): Promise<void> {
 }
 
 /** Removes what dead processes left, except a sandbox that still has a pass to give up. */
-async function sweep(run: Run): Promise<void> {
+export async function sweep(run: Run): Promise<void> {
   const { backend } = await run.sandboxes();
   const names = await backend.sandboxes();
   const wanted = [...run.journal.read().tickets.values()].map(({ open }) => open?.sandbox);

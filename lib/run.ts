@@ -21,8 +21,8 @@ export interface Run {
   journal: Journal;
   locks: Locks;
   gateSlots: LimitFunction;
-  /** Chosen on first use, so that a view never starts an engine. */
-  sandboxes(): Promise<Sandboxes>;
+  /** Chosen on first use, so that a view never starts an engine, and again for a runtime that they were not made for. */
+  sandboxes(runtime?: string): Promise<Sandboxes>;
   dryRun: boolean;
   /** The user named tickets to work although the base is red, so a red merge is theirs to repair. */
   mendsBase?: boolean;
@@ -51,8 +51,24 @@ export async function openRun(
     journal: new Journal(join(repo.state, "journal.jsonl")),
     locks: new Locks(join(repo.state, "locks")),
     gateSlots: pLimit(config.AGENT_GATE_SLOTS),
-    sandboxes() {
-      sandboxes ??= import("./sandboxes/choose.ts").then(({ chooseBackend }) => chooseBackend(run));
+    async sandboxes(runtime) {
+      const { includeRuntimes } = await import("./agent/adapter.ts");
+      const { chooseBackend } = await import("./sandboxes/choose.ts");
+      // Every ticket counts, done ones too, so that the image does not change as they land.
+      sandboxes ??= run.tracker.list().then(({ tickets }) => {
+        includeRuntimes(
+          repo.root,
+          config,
+          tickets.map((ticket) => ticket.runtime),
+        );
+        return chooseBackend(run);
+      });
+      const earlier = await sandboxes;
+      if (includeRuntimes(repo.root, config, [runtime]))
+        sandboxes = chooseBackend({
+          ...run,
+          config: { ...config, AGENT_SANDBOX: earlier.backend.name as Config["AGENT_SANDBOX"] },
+        }).catch(() => earlier);
       return sandboxes;
     },
     dryRun,

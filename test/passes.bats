@@ -169,3 +169,13 @@ SH
   mk agent-run
   same "$(sort "$SYNC/models" | xargs)" "implement:1:usual implement:2:big review:1:strict review:2:strict"
 }
+
+@test "a ticket whose own runtime cannot work is held, and the rest go on" {
+  ticket 2 "runtime: cluade" && ticket 3 "runtime: claude" && ticket 4 "runtime: ./agent.sh" && ticket 5 "runtime: custom"
+  run -0 mk agent-run
+  same "$(landed)" 1
+  has "$(queue_field 2 reason)" "there is no runtime cluade (did you mean claude?)"
+  has "$(queue_field 3 reason)" "claude needs"
+  has "$(queue_field 4 reason)" "must be a name"
+  has "$(queue_field 5 reason)" "agents/custom.sh is only a starting point"
+}

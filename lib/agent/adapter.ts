@@ -1,6 +1,6 @@
 // Finds the adapter and the model for a pass. agents/custom.sh describes what an adapter is.
 
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Config } from "../config/config.ts";
 import { type Role, STEPS } from "../config/schema.ts";
@@ -90,4 +90,14 @@ export function agentsInUse(root: string, config: Config): Agent[] {
 export function adaptersInUse(root: string, config: Config): Adapter[] {
   const more = config.AGENT_RUNTIMES.map((name) => loadAdapter(root, name));
   return [...new Set([...agentsInUse(root, config).map(({ adapter }) => adapter), ...more])];
+}
+
+/** Adds runtimes that tickets name to those in use. Returns whether any was new. */
+export function includeRuntimes(root: string, config: Config, names: (string | undefined)[]): boolean {
+  const isKnown = (name: string): boolean =>
+    /^[\w-]+$/.test(name) && existsSync(join(KIT, "agents", `${name.toLowerCase()}.sh`));
+  const isNew = (name: string): boolean => !adaptersInUse(root, config).includes(loadAdapter(root, name));
+  const added = [...new Set(names)].filter((name) => name !== undefined).filter((name) => isKnown(name) && isNew(name));
+  config.AGENT_RUNTIMES.push(...added.sort());
+  return added.length > 0;
 }

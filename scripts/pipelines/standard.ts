@@ -7,6 +7,7 @@
 
 import { tipOf } from "../../lib/git/repo.ts";
 import { hold } from "../../lib/hold.ts";
+import { ticketProblem } from "../../lib/preflight.ts";
 import { needsPerson } from "../../lib/progress.ts";
 import type { Run } from "../../lib/run.ts";
 import { reread } from "../../lib/tickets.ts";
@@ -39,6 +40,8 @@ export async function standard(run: Run, claimed: Ticket, freeSlot: () => void):
       // After red gates or a conflict, the launcher starts this path again when an agent is free.
       return void (await land(run, ticket));
     }
+    const problem = await ticketProblem(run, ticket);
+    if (problem) return hold(run, ticket, problem);
     await AGENT_STEPS[next](run, ticket);
   }
 }
