@@ -12,7 +12,7 @@ const text =
 
 // Commas inside braces belong to a glob, and quotes hold a path with spaces together.
 const list: Reader<string[]> = (typed) =>
-  (typed.match(/"[^"]*"|(?:\{[^}]*\}|[^\s,])+/g) ?? []).map((item) => item.replace(/^"|"$/g, ""));
+  (typed.match(/"[^"]*"|(?:\{[^{}]{0,500}\}|[^\s,])+/g) ?? []).map((item) => item.replace(/^"|"$/g, ""));
 
 const listOf =
   (pattern: RegExp, what: string): Reader<string[]> =>
