@@ -8,6 +8,7 @@ import { checkAgents } from "../lib/preflight.ts";
 import type { Run } from "../lib/run.ts";
 import { say } from "../lib/terminal.ts";
 import { pick, readQueue } from "../lib/tickets.ts";
+import { finder } from "../lib/trackers/blockers.ts";
 import { named } from "../lib/trackers/ticket.ts";
 import { standard } from "./pipelines/standard.ts";
 import { gateBase } from "./steps/gates.ts";
@@ -16,9 +17,8 @@ import { printReport, report } from "./steps/report.ts";
 /** Returns the exit code. */
 export async function runQueue(run: Run, N?: string): Promise<number> {
   const listing = await run.tracker.list();
-  const only = N?.split(/[\s,]+/)
-    .filter(Boolean)
-    .map((typed) => pick(listing, typed).id);
+  const names = N && (finder(listing.tickets)(N) ? [N] : N.split(/[\s,]+/).filter(Boolean));
+  const only = names ? names.map((typed) => pick(listing, typed).id) : undefined;
   const since = new Date().toISOString();
   let wentWell: boolean;
   {

@@ -85,7 +85,8 @@ async function work(
   try {
     const before = await workOn(repo, started.commit, started.base, run.journal.progress({ id: started.ticket }).fork);
     const commit = await sandbox.exportWork(repo, branch, [started.commit, started.base]);
-    const caughtUp = await isAncestor(repo, started.base, commit);
+    const hasDropped = before.stranded && (await isAncestor(repo, before.fork, commit));
+    const caughtUp = !hasDropped && (await isAncestor(repo, started.base, commit));
     const keptHistory = caughtUp || (await isAncestor(repo, before.fork, commit));
     if (
       !keptHistory ||
