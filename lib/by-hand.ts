@@ -20,7 +20,7 @@ export function ticketCommand(
   main: (run: Run, ticket: Ticket, args: Args) => Promise<unknown>,
 ): void {
   command(meta, async (run, args) => {
-    const ticket = pick(await run.tracker.list(), args.N ?? "");
+    const ticket = await pick(run, args.N ?? "");
     const landed = (await landedOn(run.repo, await baseCommit(run.repo)))(ticket);
     if (landed) {
       await finishLandings(run);

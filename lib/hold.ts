@@ -3,22 +3,23 @@
 import { release } from "./queue.ts";
 import type { Run } from "./run.ts";
 import { oneLine, say } from "./terminal.ts";
+import { current } from "./tickets.ts";
 import { branchOf, type Ticket } from "./trackers/ticket.ts";
 
 /** `landable` says that the work is reviewed and green, and lacks only a person's yes. */
 export async function hold(run: Run, ticket: Ticket, why: string, landable: boolean = false): Promise<void> {
   const reason = oneLine(why, 4000);
   if (run.dryRun) return noteWaiting(run, ticket, `a real run would hold it: ${reason}`);
-  const current = (await run.tracker.list()).tickets.find(({ id }) => id === ticket.id);
-  run.journal.append({ type: "held", ticket: ticket.id, reason, revision: (current ?? ticket).revision, landable });
-  const next = release({ ticket, progress: run.journal.progress(ticket) });
-  if (current?.status === "queued") {
-    await run.tracker.update(
-      current,
-      "held",
-      `held: ${reason}\n\nIts branch is \`${branchOf(ticket)}\`. To let it go on: \`${next}\``,
-    );
+  const now = await current(run, ticket);
+  const progress = run.journal.progress(ticket);
+  const held = { reason, revision: (now ?? ticket).revision, landable };
+  const next = release({ ticket, progress: { ...progress, held } });
+  // The tracker is told first. If that fails, the ticket comes back here, and no agent runs in between.
+  if (now?.status === "queued") {
+    const note = `held: ${reason}\n\nIts branch is \`${branchOf(ticket)}\`. To let it go on: \`${next}\``;
+    await run.tracker.update(now, progress.isAsking ? "asked" : "held", note);
   }
+  run.journal.append({ type: "held", ticket: ticket.id, ...held });
   say(`held: ${reason} (${next})`, ticket);
 }
 

@@ -143,7 +143,8 @@ export class Launcher {
       await resume(run, ticket);
       await this.plan.pipeline(run, ticket, freeSlot);
       this.backoff.succeeded();
-      if (run.journal.progress(ticket).waiting)
+      const after = run.journal.progress(ticket);
+      if (after.waiting || after === progress)
         this.retryAt.set(ticket.id, performance.now() + (run.dryRun ? Infinity : 3000));
       if (run.journal.read().crashes >= MAX_CRASHES)
         throw new Fatal(
@@ -191,9 +192,10 @@ export class Launcher {
     const queued = new Set(entries.filter(({ ticket }) => ticket.status === "queued").map(({ ticket }) => ticket.id));
     for (const active of this.active.values()) {
       if (!active.hasSlot || active.stop.signal.aborted) continue;
-      const now = queued.has(active.ticket.id) ? "unknown" : await reread(this.run, active.ticket);
-      active.unwantedSince =
-        now === "unknown" || now?.status === "queued" ? undefined : (active.unwantedSince ?? performance.now());
+      const now = queued.has(active.ticket.id)
+        ? active.ticket
+        : await reread(this.run, active.ticket).catch(() => active.ticket);
+      active.unwantedSince = now?.status === "queued" ? undefined : (active.unwantedSince ?? performance.now());
       if (performance.now() - (active.unwantedSince ?? Infinity) < LOOK_MS / 2) continue;
       say("it is no longer queued, so its agent stops; its branch stays", active.ticket);
       active.stop.abort(new Stopped("the ticket is no longer queued"));

@@ -8,6 +8,8 @@ export interface Progress {
   next: Step | "land";
   /** Set when the last pass cannot be followed up without a person. */
   stuck?: string;
+  /** What it is stuck on is an agent's question. */
+  isAsking?: boolean;
   held?: { reason: string; revision: string; landable: boolean };
   waiting?: string;
   /** A pass that began and has not ended. */
@@ -58,6 +60,7 @@ export function advance(before: Progress, event: TicketEvent): Progress {
         approved: undefined,
         halfApproved,
         stuck: undefined,
+        isAsking: false,
       };
     }
     case "pass":
@@ -73,7 +76,7 @@ export function advance(before: Progress, event: TicketEvent): Progress {
     case "held":
       return { ...now, held: { reason: event.reason, revision: event.revision, landable: event.landable } };
     case "requeued": {
-      const released = { ...now, held: undefined, stuck: undefined, rounds: FRESH.rounds, usd: 0 };
+      const released = { ...now, held: undefined, stuck: undefined, isAsking: false, rounds: FRESH.rounds, usd: 0 };
       // A note on finished work asks for a change. At any other step, the next pass reads it in the ticket.
       return event.note && now.next === "land" ? { ...released, next: "repair", issues: [event.note] } : released;
     }
@@ -102,6 +105,7 @@ function afterPass(before: Progress, pass: Pass): Progress {
   if (outcome === "blocked")
     return {
       ...now,
+      isAsking: true,
       stuck: `the agent asks: ${[pass.summary, ...issues].join(" ").trim() || "(it gave no question)"}`,
     };
   if (outcome === "invalid") return { ...now, next: step, rounds: counted(step === "resolve" ? step : "invalid") };

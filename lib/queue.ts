@@ -79,8 +79,8 @@ function standing(ticket: Ticket, facts: Facts): Entry {
   if (ticket.status === "dropped") return is("idle", "closed without being done");
   // The same revision means that the hold's note never reached the ticket, or was stashed. Nobody has answered it.
   if (ticket.status === "held" || progress.held?.revision === ticket.revision)
-    return is("held", progress.held?.reason ?? "marked ready-for-human");
-  if (ticket.status === "idle") return is("idle", "not queued");
+    return is("held", progress.held?.reason ?? ticket.reason ?? "marked ready-for-human");
+  if (ticket.status === "idle") return is("idle", ticket.reason ?? "not queued");
   if (facts.unlanded)
     return is(
       "held",

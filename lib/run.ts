@@ -9,7 +9,7 @@ import { Journal } from "./journal.ts";
 import { Locks } from "./lock.ts";
 import type { Sandboxes } from "./sandboxes/choose.ts";
 import type { Env } from "./shell.ts";
-import { fileTracker } from "./trackers/files.ts";
+import { chooseTracker } from "./trackers/choose.ts";
 import type { Tracker } from "./trackers/ticket.ts";
 
 export interface Run {
@@ -47,7 +47,7 @@ export async function openRun(
     repo,
     config,
     env: passedEnv(config.AGENT_ENV),
-    tracker: fileTracker(repo.root, config),
+    tracker: await chooseTracker(repo, config),
     journal: new Journal(join(repo.state, "journal.jsonl")),
     locks: new Locks(join(repo.state, "locks")),
     gateSlots: pLimit(config.AGENT_GATE_SLOTS),
@@ -55,14 +55,17 @@ export async function openRun(
       const { includeRuntimes } = await import("./agent/adapter.ts");
       const { chooseBackend } = await import("./sandboxes/choose.ts");
       // Every ticket counts, done ones too, so that the image does not change as they land.
-      sandboxes ??= run.tracker.list().then(({ tickets }) => {
-        includeRuntimes(
-          repo.root,
-          config,
-          tickets.map((ticket) => ticket.runtime),
-        );
-        return chooseBackend(run);
-      });
+      sandboxes ??= run.tracker
+        .list()
+        .catch(() => ({ tickets: [] }))
+        .then(({ tickets }) => {
+          includeRuntimes(
+            repo.root,
+            config,
+            tickets.map((ticket) => ticket.runtime),
+          );
+          return chooseBackend(run);
+        });
       const earlier = await sandboxes;
       if (includeRuntimes(repo.root, config, [runtime]))
         sandboxes = chooseBackend({

@@ -1,23 +1,13 @@
 // The tracker's tickets, joined with what git and the journal know of them.
 
-import { Failure } from "./failure.ts";
+import { Failure, Fatal, messageOf, Waiting } from "./failure.ts";
 import { landedOn } from "./git/landed.ts";
 import { type Work, workOn } from "./git/merge.ts";
 import { baseCommit, fileAt, tipOf } from "./git/repo.ts";
 import { FRESH } from "./progress.ts";
 import { type Entry, planQueue } from "./queue.ts";
 import type { Run } from "./run.ts";
-import { finder } from "./trackers/blockers.ts";
-import {
-  branchOf,
-  idKey,
-  isSameTicket,
-  type Listing,
-  named,
-  type Problem,
-  slugOf,
-  type Ticket,
-} from "./trackers/ticket.ts";
+import { branchOf, isSameTicket, named, type Problem, slugOf, type Ticket } from "./trackers/ticket.ts";
 
 export interface Queue {
   base: string;
@@ -50,24 +40,27 @@ export async function readQueue({ repo, tracker, journal, locks }: Run): Promise
 }
 
 /** The ticket that `N=` names. */
-export function pick({ tickets, problems }: Listing, typed: string): Ticket {
-  const ticket = finder(tickets)(typed);
+export async function pick({ tracker }: Run, typed: string): Promise<Ticket> {
+  const ticket = await tracker.read(typed);
   if (ticket) return ticket;
-  const problem = problems.find(({ id = "", file }) => idKey(id) === idKey(typed) || file === typed);
-  throw new Failure(
-    problem ? `${problem.file}: ${problem.message}` : `there is no ticket ${typed}; make agent-queue lists them`,
-  );
+  throw new Failure(`there is no ticket ${typed}; make agent-queue lists them`);
 }
 
-/** The ticket as it is now: "unknown" while it cannot be read, and undefined once it is gone. */
-export async function reread({ repo, tracker }: Run, ticket: Ticket): Promise<Ticket | "unknown" | undefined> {
-  const { tickets, problems } = await tracker.list();
-  const current = tickets.find(({ id }) => id === ticket.id);
-  if (current) return isSameTicket(current.fingerprint, ticket.fingerprint) ? current : undefined;
-  if (problems.some(({ id, file }) => id === ticket.id || file === ticket.file)) return "unknown";
-  // The user has only switched to a branch that does not have this file.
+/** The ticket as it is now, or nothing once it is gone. While it cannot be read, its work waits. */
+export async function current({ tracker }: Run, ticket: Ticket): Promise<Ticket | undefined> {
+  const now = await tracker.read(ticket.id).catch((error) => {
+    throw error instanceof Fatal ? error : new Waiting(`its ticket cannot be read: ${messageOf(error)}`);
+  });
+  return now?.id === ticket.id && isSameTicket(now.fingerprint, ticket.fingerprint) ? now : undefined;
+}
+
+/** The same, except that a ticket is not gone when the user has only switched to a branch that lacks its file. */
+export async function reread(run: Run, ticket: Ticket): Promise<Ticket | undefined> {
+  const { repo, tracker } = run;
+  const now = await current(run, ticket);
+  if (now || !tracker.files || (await tracker.read(ticket.id))) return now;
   const [onBase, here] = await Promise.all([
-    fileAt(repo, `refs/heads/${repo.base}`, ticket.file),
+    fileAt(repo, repo.baseRef, ticket.file),
     fileAt(repo, "HEAD", ticket.file),
   ]);
   return onBase !== undefined && here === undefined ? ticket : undefined;

@@ -18,7 +18,7 @@ import { printReport, report } from "./steps/report.ts";
 export async function runQueue(run: Run, N?: string): Promise<number> {
   const listing = await run.tracker.list();
   const names = N && (finder(listing.tickets)(N) ? [N] : N.split(/[\s,]+/).filter(Boolean));
-  const only = names ? names.map((typed) => pick(listing, typed).id) : undefined;
+  const only = names ? await Promise.all(names.map(async (typed) => (await pick(run, typed)).id)) : undefined;
   const since = new Date().toISOString();
   let wentWell: boolean;
   {

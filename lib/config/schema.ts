@@ -85,7 +85,7 @@ export const SCHEMA = {
   AGENT_RUNTIMES: list,
   AGENT_RULES: text(),
   AGENT_ENV: listOf(/^[A-Za-z_]\w*$/, "names of variables"),
-  AGENT_TRACKER: oneOf("auto", "files"),
+  AGENT_TRACKER: oneOf("auto", "files", "github", "linear"),
   AGENT_TICKETS: text(),
   AGENT_LABEL: text("ready-for-agent"),
   AGENT_BASE: text(),

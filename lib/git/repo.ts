@@ -13,6 +13,8 @@ export interface Repo {
   /** The kit's journal, logs and locks. */
   state: string;
   base: string;
+  /** Where the base is: its branch or, for pull requests, the kit's copy of the remote one. */
+  baseRef: string;
   /** The user's git settings, with lower-case section and key names. */
   settings: Map<string, string>;
   sh: Shell;
@@ -53,7 +55,7 @@ export async function openRepo(place: Place, namedBase: string): Promise<Repo> {
     }),
   );
   const sh = user.with({ env: safeGitEnv(settings, base) });
-  return { ...place, base, settings, sh };
+  return { ...place, base, baseRef: `refs/heads/${base}`, settings, sh };
 }
 
 /** The remote's default branch, else the usual names, else the branch that is checked out. */

@@ -5,20 +5,16 @@ import { moveBranch } from "../git/checkout.ts";
 import { short } from "../git/repo.ts";
 import type { Run } from "../run.ts";
 import { say } from "../terminal.ts";
+import { current } from "../tickets.ts";
 import { branchOf, type Ticket } from "../trackers/ticket.ts";
 
 /** `tip` is the branch's commit that landed. A branch that has moved on from it is kept. */
 export async function closeLanded(run: Run, ticket: Ticket, commit: string, tip?: string): Promise<void> {
   const { repo, tracker, journal } = run;
-  const current = (await tracker.list()).tickets.find(({ id }) => id === ticket.id);
+  const now = await current(run, ticket);
   // If the commit set the status, a file that still says otherwise belongs to another branch of the user's.
-  if (
-    current &&
-    current.status !== "done" &&
-    !(await changes(repo, `${commit}^`, commit)).some(({ path }) => path === current.file)
-  ) {
-    await tracker.update(current, "done");
-  }
+  const isSet = tracker.files && (await changes(repo, `${commit}^`, commit)).some(({ path }) => path === now?.file);
+  if (now && now.status !== "done" && !isSet) await tracker.update(now, "done");
 
   const progress = journal.progress(ticket);
   const followups: string[] = [];

@@ -5,7 +5,6 @@ import { adaptersInUse, companionPath } from "../agent/adapter.ts";
 import { folded, literal, matcher } from "../globs.ts";
 import { KIT } from "../kit.ts";
 import type { Run } from "../run.ts";
-import { ticketFolder } from "../trackers/files.ts";
 import { linkTargets } from "./links.ts";
 
 /** Patterns are as in .gitignore, in any letter case. */
@@ -128,7 +127,7 @@ export interface Controls {
   programs: Set<string>;
 }
 
-export async function controlsOf({ repo, config }: Run): Promise<Controls> {
+export async function controlsOf({ repo, config, tracker }: Run): Promise<Controls> {
   const fromRoot = (paths: string[]): string[] =>
     paths
       .filter(Boolean)
@@ -141,15 +140,9 @@ export async function controlsOf({ repo, config }: Run): Promise<Controls> {
     "/agent.config{,.local}",
     ...fromRoot([...(KIT === repo.root ? KIT_PARTS : [KIT]), ...adapters, config.AGENT_RULES]),
   ]);
-  const tickets = fromRoot([ticketFolder(config)]);
   const kinds = Object.entries({
     ...CONTROLS,
-    "a ticket":
-      tickets.length > 0
-        ? tickets.map((folder) => `${folder}/*.{md,markdown}`)
-        : resolve(repo.root, ticketFolder(config)) === repo.root
-          ? ["/*.{md,markdown}"]
-          : [],
+    "a ticket": tracker.files ?? [],
     "a git hook": fromRoot([repo.settings.get("core.hookspath") ?? ""]),
     "included in your git settings": fromRoot(
       [...repo.settings]

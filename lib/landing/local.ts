@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Red } from "../events.ts";
-import { Waiting } from "../failure.ts";
+import { messageOf, Waiting } from "../failure.ts";
 import { changes } from "../git/changes.ts";
 import { moveBase, operationOn, usersFiles } from "../git/checkout.ts";
 import { landedOn } from "../git/landed.ts";
@@ -82,9 +82,12 @@ async function waitForUser({ repo, signal }: Run): Promise<void> {
 
 /** Why what was handed in is no longer what the user wants landed. */
 async function withdrawn({ run, ticket, tip, byHand }: Job): Promise<string | undefined> {
-  const [current, now] = await Promise.all([byHand ? ticket : reread(run, ticket), tipOf(run.repo, branchOf(ticket))]);
+  const [current, now] = await Promise.all([
+    byHand ? ticket : reread(run, ticket).catch(messageOf),
+    tipOf(run.repo, branchOf(ticket)),
+  ]);
+  if (typeof current === "string") return current;
   if (now !== tip) return "its branch changed while it waited to land";
-  if (current === "unknown") return "its ticket cannot be read";
   if (!current || (current.status !== "queued" && !byHand)) return "it is no longer queued";
   if (current.fingerprint !== ticket.fingerprint) return "its ticket was edited after the review";
 }

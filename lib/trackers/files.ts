@@ -5,9 +5,10 @@ import { join, relative, resolve } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import type { Config } from "../config/config.ts";
 import { Failure, messageOf } from "../failure.ts";
+import { literal } from "../globs.ts";
 import { oneLine, plain, some } from "../terminal.ts";
 import { readTextFile } from "../text-file.ts";
-import { resolveBlockers } from "./blockers.ts";
+import { finder, resolveBlockers } from "./blockers.ts";
 import { idKey, type Listing, type Problem, type Ticket, type Tracker } from "./ticket.ts";
 import { idFromName, parseTicket, withNote, withStatus } from "./ticket-file.ts";
 
@@ -15,18 +16,14 @@ const NOT_A_TICKET =
   /^\.|^readme\b|^(index|agents|claude)\.|^(0*[_-])?((ticket|issue|task|bug|feature)[_-])?template\.|\.template\./i;
 const MAX_PROPOSAL = 20_000;
 
-export function ticketFolder(config: Config): string {
-  return config.AGENT_TICKETS || "tickets";
-}
-
 export function fileTracker(root: string, config: Config): Tracker {
-  const folder = resolve(root, ticketFolder(config));
+  const folder = resolve(root, config.AGENT_TICKETS || "tickets");
   if (config.AGENT_TICKETS && !existsSync(folder))
     throw new Failure(`AGENT_TICKETS names ${folder}, which does not exist`);
   if (existsSync(folder) && !statSync(folder).isDirectory())
     throw new Failure(`${folder} is not a folder; set AGENT_TICKETS to the folder of ticket files`);
   const fromRoot = relative(root, folder);
-  const words = { queued: config.AGENT_LABEL, held: "ready-for-human", done: "done" };
+  const words = { queued: config.AGENT_LABEL, held: "ready-for-human", asked: "ready-for-human", done: "done" };
   // The launcher looks every second, so a file is parsed again only when it has changed.
   let parsed = new Map<string, { stamp: string; result: Ticket | Problem }>();
   let listing: Listing | undefined;
@@ -58,7 +55,18 @@ export function fileTracker(root: string, config: Config): Tracker {
   }
 
   return {
+    name: "files",
+    hint: `Add a Markdown file to ${fromRoot || "."}/ with the line "Status: ${config.AGENT_LABEL}".`,
+    files: fromRoot.startsWith("..") ? [] : [`${fromRoot && literal(fromRoot)}/*.{md,markdown}`],
     list,
+
+    async read(id) {
+      const { tickets, problems } = await list();
+      const ticket = finder(tickets)(id);
+      const problem = problems.find((it) => idKey(it.id ?? "") === idKey(id) || it.file === id);
+      if (!ticket && problem) throw new Failure(`${problem.file}: ${problem.message}`);
+      return ticket;
+    },
 
     async update(ticket, status, note) {
       const path = resolve(root, ticket.file);

@@ -10,9 +10,11 @@ export interface Ticket {
   title: string;
   /** All of it, comments included. */
   text: string;
-  /** Its path from the repository's root. */
+  /** Its path from the repository's root or, on a remote tracker, its address. */
   file: string;
   status: Status;
+  /** Why it is idle or held, where the tracker has more to say than that. */
+  reason?: string;
   /** 0 is high, 1 is medium and 2 is low. */
   priority: number;
   /** Ids. One that names no ticket stays as it was typed. */
@@ -35,20 +37,43 @@ export interface Problem {
 export interface Listing {
   tickets: Ticket[];
   problems: Problem[];
+  /** Blockers that are kept in another tracker, by the name that `blockers` has for them. */
+  outside?: Map<string, { status: Status | "unknown"; reason?: string }>;
 }
 
+/** `asked` is held with an agent's question. */
+export type NewStatus = "queued" | "held" | "asked" | "done";
+
+/** A call that cannot reach the tracker throws. It never answers as if there were no tickets. */
 export interface Tracker {
+  name: string;
+  /** How to add a ticket, for when there is none. */
+  hint: string;
+  /** The queue and its blockers. It is called every second, so a remote tracker may answer from its last look. */
   list(): Promise<Listing>;
+  /** One ticket as it is now, with all of it that an agent may read. Nothing, if there is no such ticket. */
+  read(id: string): Promise<Ticket | undefined>;
   /** Sets the status and adds the note, leaving the rest as it is. */
-  update(ticket: Ticket, status: "queued" | "held" | "done", note?: string): Promise<void>;
+  update(ticket: Ticket, status: NewStatus, note?: string): Promise<void>;
   /** Files a ticket that no agent takes until a person queues it. Returns its id. */
   propose(title: string, body: string, origin: Ticket): Promise<string>;
-  /** For a tracker that lives in the repository: a committed ticket's text, once it is done. */
+
+  /** Shows how the work is going, in place of what it showed before. */
+  progress?(id: string, markdown: string, isWorking: boolean): Promise<void>;
+  /** Shows the launcher's state. It is called every second, and resolves to whether a person has paused the queue. */
+  heartbeat?(markdown: string): Promise<boolean>;
+  /** For a tracker that lives in the repository: globs of its files, and a committed ticket's text once it is done. */
+  files?: string[];
   closed?(text: string): string;
 }
 
 export function fingerprint(place: string, title: string, body: string): string {
   return [place, title, body].map((part) => digest(part.replace(/\s+/g, " ").trim(), 8)).join("-");
+}
+
+/** For a tracker that never reuses an id, so that a ticket stays the same one however it is edited. */
+export function remoteFingerprint(id: string, title: string, body: string): string {
+  return fingerprint(id, id, `${title}\n${body}`);
 }
 
 /** Of its place, title and body, an edited ticket keeps two. A new ticket that reuses the id does not. */

@@ -24,7 +24,7 @@ const AGENT_STEPS = { implement, review, repair, resolve };
 export async function standard(run: Run, claimed: Ticket, freeSlot: () => void): Promise<void> {
   for (;;) {
     const ticket = await reread(run, claimed);
-    if (ticket === "unknown" || ticket?.status !== "queued") return;
+    if (ticket?.status !== "queued") return;
 
     const progress = run.journal.progress(ticket);
     const reason = needsPerson(progress, run.config);

@@ -67,7 +67,7 @@ export async function gateBase(run: Run, base: string, fresh: boolean = false): 
 async function subject(run: Run, typed?: string): Promise<{ commit: string; name: string }> {
   const { repo } = run;
   if (!typed) return baseCommit(repo).then((commit) => ({ commit, name: `${repo.base} at ${short(commit)}` }));
-  const ticket = pick(await run.tracker.list(), typed);
+  const ticket = await pick(run, typed);
   const work = await workOf(run, ticket);
   const { tree, conflicts } = await mergeTree(repo, work.base, work);
   if (conflicts.length > 0)

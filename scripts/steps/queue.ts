@@ -6,7 +6,6 @@ import { release, type State } from "../../lib/queue.ts";
 import type { Run } from "../../lib/run.ts";
 import { count, oneLine, print, printJson, table } from "../../lib/terminal.ts";
 import { readQueue } from "../../lib/tickets.ts";
-import { ticketFolder } from "../../lib/trackers/files.ts";
 
 export interface QueueView {
   tickets: { id: string; title: string; state: State; blockedBy: string[]; reason: string }[];
@@ -40,8 +39,5 @@ command(import.meta, async (run, args) => {
   for (const { file, message } of view.problems) print(`problem  ${oneLine(`${file}: ${message}`)}`);
   if (view.tickets.length > 0)
     print(`${count(view.tickets.length, "ticket")}, ${view.tickets.length - open.length} done`);
-  else if (view.problems.length === 0)
-    print(
-      `No tickets. Add a Markdown file to ${ticketFolder(run.config)}/ with the line "Status: ${run.config.AGENT_LABEL}".`,
-    );
+  else if (view.problems.length === 0) print(`No tickets. ${run.tracker.hint}`);
 });

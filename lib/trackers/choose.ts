@@ -1,0 +1,11 @@
+// Which tracker a repository uses.
+
+import type { Config } from "../config/config.ts";
+import type { Repo } from "../git/repo.ts";
+import { fileTracker } from "./files.ts";
+import type { Tracker } from "./ticket.ts";
+
+/** It makes no call and needs no token, since some commands never look at a ticket. */
+export async function chooseTracker(repo: Repo, config: Config): Promise<Tracker> {
+  return fileTracker(repo.root, config);
+}
