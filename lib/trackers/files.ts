@@ -16,6 +16,11 @@ const NOT_A_TICKET =
   /^\.|^readme\b|^(index|agents|claude)\.|^(0*[_-])?((ticket|issue|task|bug|feature)[_-])?template\.|\.template\./i;
 const MAX_PROPOSAL = 20_000;
 
+/** Whether the repository keeps tickets in files. */
+export function hasTicketFiles(root: string, config: Config): boolean {
+  return Boolean(config.AGENT_TICKETS) || existsSync(join(root, "tickets"));
+}
+
 export function fileTracker(root: string, config: Config): Tracker {
   const folder = resolve(root, config.AGENT_TICKETS || "tickets");
   if (config.AGENT_TICKETS && !existsSync(folder))
