@@ -1,6 +1,7 @@
 // Turns blockers as they were typed into ids. What names no ticket stays, so that it keeps blocking and is shown.
 
 import { basename } from "node:path";
+import { isIssueName, unlinked } from "./names.ts";
 import { bareId, idKey, type Ticket } from "./ticket.ts";
 
 type Find = (typed: string) => Ticket | undefined;
@@ -9,6 +10,8 @@ const NONE = /^((none|nothing|no blockers?)\b|n\/a$|[-–—]*$)/i;
 /** "#3 the parser", "3 (the parser)" and "03 — Parse dates" give a number and then describe it. */
 const DESCRIBED = /^(#\d+\b(?!\s+(?:to|through)\s)|\d+(?=\s*[(:–—]|\s+-\s))[^\p{L}\d]*\p{L}/u;
 const MENTION = /(?:(?<![\w/])#|\b(?:except|but|until|after) )(\d+)\b/gi;
+/** "ENG-12 (the parser)" and "owner/repo#3: the parser". */
+const NAME_FIRST = /^(\S+?)(?::\s|\s+[(–—]|\s+-\s)/;
 
 /** Finds a ticket by its id, its path or its title. */
 export function finder(tickets: Ticket[]): Find {
@@ -44,7 +47,7 @@ export function resolveBlockers(tickets: Ticket[]): Ticket[] {
 
 function namesIn(typed: string, find: Find): string[] {
   if (find(typed)) return [typed];
-  const line = typed
+  const line = unlinked(typed)
     .replace(/\[[^[\]]*\]\(([^()]*\.md)\)/g, "$1")
     .replace(/[`*[\]]/g, "")
     .trim()
@@ -57,7 +60,9 @@ function namesIn(typed: string, find: Find): string[] {
     if (find(part)) return [part];
     const name = part.replace(/^(ticket|issue)s?\s+(?=#?\d)/i, "");
     if (/^[#\d\s]+$/.test(name)) return name.match(/\d+/g) ?? [name];
-    const number = DESCRIBED.exec(name)?.[1];
+    if (name.split(/\s+/).every(isIssueName)) return name.split(/\s+/);
+    const [, first = ""] = NAME_FIRST.exec(name) ?? [];
+    const number = isIssueName(first) ? first : DESCRIBED.exec(name)?.[1];
     // The commas in "3: dates, times and zones" do not start new blockers.
     if (!number) return inDescription && !/\d|\.md$/.test(name) ? [] : [name];
     inDescription = !name.endsWith(")");
@@ -66,7 +71,12 @@ function namesIn(typed: string, find: Find): string[] {
 }
 
 function mentions(text: string): string[] {
-  return [...text.matchAll(MENTION)].map(([, number = ""]) => number);
+  // In a description, UTF-8 is a word and not an issue in Linear.
+  const issues = text
+    .split(/[\s(),;]+/)
+    .filter((word, i, words) => word.includes("/") || /^(except|but|until|after)$/i.test(words[i - 1] ?? ""))
+    .filter(isIssueName);
+  return [...[...text.matchAll(MENTION)].map(([, number = ""]) => number), ...issues];
 }
 
 /** Splits at commas and the like, outside parentheses. */

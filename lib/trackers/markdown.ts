@@ -38,7 +38,8 @@ const BULLET = /^\s*(?:[-*+]|\d+[.)])\s+(?:\[[ x]\]\s+)?/i;
 const FIELD = /^ {0,3}(?:[-*+][ \t]+)?[*_]{0,2}([a-z][a-z _-]{0,20}?)[*_]{0,2}\s{0,20}:/i;
 const OWN_FIELD = /^(status|priority|labels?|tags|model|runtime)$/;
 const BLOCKED_BY = /^[*_]{0,2}(?:blocked[ _-]?(?:by|on)|blockers|depends[ _-]?on)(?![a-z])[*_]{0,2}\s*(:[*_]{0,2})?/i;
-const REFERENCE = /^(?:(?:ticket|issue)s? )?[`*]*(?:#?\d|\[)/i;
+const REFERENCE =
+  /^(?:(?:ticket|issue)s? )?[`*]*(?:#?\d|\[|<?https?:|[a-z][a-z\d]{0,9}-\d|[\w./-]{1,200}(?:#\d|\.md\b))/i;
 
 export function readBody(body: string): Body {
   const lines: Line[] = [];

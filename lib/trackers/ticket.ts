@@ -38,7 +38,13 @@ export interface Listing {
   tickets: Ticket[];
   problems: Problem[];
   /** Blockers that are kept in another tracker, by the name that `blockers` has for them. */
-  outside?: Map<string, { status: Status | "unknown"; reason?: string }>;
+  outside?: Map<string, Standing>;
+}
+
+export interface Standing {
+  status: Status | "unknown";
+  /** Why it is unknown. */
+  reason?: string;
 }
 
 /** `asked` is held with an agent's question. */
