@@ -88,6 +88,7 @@ export const SCHEMA = {
   AGENT_TRACKER: oneOf("auto", "files", "github", "linear"),
   AGENT_TICKETS: text(),
   AGENT_LABEL: text("ready-for-agent"),
+  AGENT_LINEAR_TEAM: text(),
   AGENT_BASE: text(),
   AGENT_LAND: oneOf("local"),
   AGENT_MERGE: oneOf("merge", "squash"),

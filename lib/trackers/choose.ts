@@ -7,5 +7,6 @@ import type { Tracker } from "./ticket.ts";
 
 /** It makes no call and needs no token, since some commands never look at a ticket. */
 export async function chooseTracker(repo: Repo, config: Config): Promise<Tracker> {
+  if (config.AGENT_TRACKER === "linear") return (await import("./linear/tracker.ts")).linearTracker(config);
   return fileTracker(repo.root, config);
 }
