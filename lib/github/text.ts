@@ -6,7 +6,7 @@ const MAX_LENGTH = 60_000;
 const CUT = "\n\n[cut to fit]";
 
 /** Joiners and the emoji selector stay, one at a time, since scripts and emoji need them. */
-const UNSEEN = /(?<=[^\0-\x7f])(?:\u200c|\u200d|\ufe0f)(?!\p{DI})|(\p{DI}|[^\P{Cc}\n\t])/gu;
+const UNSEEN = /(?<=[^\p{ASCII}\p{DI}])(?:\ufe0f\u200d|\u200c|\u200d|\ufe0f)|(\p{DI}|[^\P{Cc}\n\t])/gu;
 const FENCED =
   /^(?<indent> *)(?<fence>`{3,}(?!`)|~{3,}(?!~))[^`\n]*\n(?:\k<indent>.*\n|\n)*?(?: *\k<fence>[`~]* *$|(?![\s\S]))/;
 const INLINE = /(?<![`\\])(?<ticks>`+)(?!`).*?(?<!`)\k<ticks>(?!`)/;
