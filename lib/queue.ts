@@ -27,25 +27,31 @@ export interface Facts {
 const ORDER: State[] = ["ready", "working", "blocked", "held", "idle", "done"];
 const byNumber = new Intl.Collator("en", { numeric: true }).compare;
 
-export function planQueue({ tickets, problems }: Listing, factsOf: (ticket: Ticket) => Facts): Entry[] {
+export function planQueue({ tickets, problems, outside }: Listing, factsOf: (ticket: Ticket) => Facts): Entry[] {
   const entries = new Map(tickets.map((ticket) => [ticket.id, standing(ticket, factsOf(ticket))]));
   const unreadable = new Map(problems.map(({ id = "", file }) => [idKey(id), file]));
   for (const entry of entries.values()) {
     if (entry.state === "done") continue;
-    entry.blockedBy = entry.ticket.blockers.filter((id) => entries.get(id)?.state !== "done");
+    entry.blockedBy = entry.ticket.blockers.filter(
+      (id) => (entries.get(id)?.state ?? outside?.get(id)?.status) !== "done",
+    );
     if (entry.blockedBy.length > 0 && entry.state === "ready") entry.state = "blocked";
   }
   const { chain, cycleOf } = chains([...entries.values()]);
 
   const why = (id: string, { ticket }: Entry): string => {
     const blocker = entries.get(id);
+    const elsewhere = blocker ? undefined : outside?.get(id);
+    if (elsewhere?.status === "unknown") return `${id}, which cannot be looked up: ${elsewhere.reason}`;
+    if ((elsewhere ?? blocker?.ticket)?.status === "dropped")
+      return `${id}, which was closed without being done (edit ${ticket.file})`;
+    if (elsewhere) return id;
     if (!blocker)
       return unreadable.has(idKey(id))
         ? `${id}, whose file ${unreadable.get(idKey(id))} has a problem`
         : `"${id}", which is no known ticket (edit ${ticket.file})`;
     if (cycleOf.get(id) === cycleOf.get(ticket.id)) return `${id}, in a cycle of blockers (edit ${ticket.file})`;
     if (blocker.state === "held") return `${id}, which is held (${release(blocker)})`;
-    if (blocker.ticket.status === "dropped") return `${id}, which was closed without being done (edit ${ticket.file})`;
     if (blocker.state === "idle") return `${id}, which is not queued (make agent-requeue ${named({ id })})`;
     return id;
   };
