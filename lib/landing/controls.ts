@@ -5,6 +5,7 @@ import { adaptersInUse, companionPath } from "../agent/adapter.ts";
 import { folded, literal, matcher } from "../globs.ts";
 import { KIT } from "../kit.ts";
 import type { Run } from "../run.ts";
+import { TICKET_GLOBS, ticketGlobs } from "../trackers/layouts/find.ts";
 import { linkTargets } from "./links.ts";
 
 /** Patterns are as in .gitignore, in any letter case. */
@@ -72,7 +73,11 @@ export const CONTROLS: Record<string, string[]> = {
     ".venv/",
   ],
   "git settings": [".gitmodules", ".gitattributes", ".lfsconfig", ".gitconfig"],
+  "a ticket or its settings": TICKET_GLOBS,
 };
+
+/** A link in the place of one of these folders would bring in tickets, or their settings, from any other path. */
+const TICKET_FOLDERS = /^(tickets|\.scratch|\.?backlog(\/(tasks|completed))?|docs\/agents)$/;
 
 /** Held too, except inside a package that the branch itself adds. */
 export const CHECK_SETTINGS: string[] = [
@@ -127,7 +132,7 @@ export interface Controls {
   programs: Set<string>;
 }
 
-export async function controlsOf({ repo, config, tracker }: Run): Promise<Controls> {
+export async function controlsOf({ repo, config }: Run): Promise<Controls> {
   const fromRoot = (paths: string[]): string[] =>
     paths
       .filter(Boolean)
@@ -142,7 +147,7 @@ export async function controlsOf({ repo, config, tracker }: Run): Promise<Contro
   ]);
   const kinds = Object.entries({
     ...CONTROLS,
-    "a ticket": tracker.files ?? [],
+    "a ticket": ticketGlobs(repo.root, config),
     "a git hook": fromRoot([repo.settings.get("core.hookspath") ?? ""]),
     "included in your git settings": fromRoot(
       [...repo.settings]
@@ -151,6 +156,7 @@ export async function controlsOf({ repo, config, tracker }: Run): Promise<Contro
     ),
     "listed in AGENT_PROTECTED": config.AGENT_PROTECTED,
   }).map(([kind, globs]) => ({ kind, matches: matcher(globs) }));
+  kinds.push({ kind: "in the place of a ticket folder", matches: (path) => TICKET_FOLDERS.test(folded(path)) });
   const isCheckSetting = matcher(CHECK_SETTINGS);
   const linked = await linkTargets(
     repo,

@@ -1,138 +1,135 @@
 // The tracker for Markdown files in the user's working folder, whether they are committed, untracked or ignored.
 
-import { existsSync, mkdirSync, readdirSync, type Stats, statSync, writeFileSync } from "node:fs";
-import { join, relative, resolve } from "node:path";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import type { Config } from "../config/config.ts";
 import { Failure, messageOf } from "../failure.ts";
-import { literal } from "../globs.ts";
-import { oneLine, plain, some } from "../terminal.ts";
-import { readTextFile } from "../text-file.ts";
-import { finder, resolveBlockers } from "./blockers.ts";
+import { oneLine, plain } from "../terminal.ts";
+import { normalized, readTextFile } from "../text-file.ts";
+import { finder } from "./blockers.ts";
+import { collate, type Parsed } from "./layouts/collate.ts";
+import { findLayouts, TICKET_GLOBS, ticketGlobs } from "./layouts/find.ts";
+import { isFolder, type Layout, statIfAny, ticketFiles } from "./layouts/layout.ts";
+import { plainLayout } from "./layouts/plain.ts";
 import { idKey, type Listing, type Problem, type Ticket, type Tracker } from "./ticket.ts";
-import { idFromName, parseTicket, withNote, withStatus } from "./ticket-file.ts";
 
-const NOT_A_TICKET =
-  /^\.|^readme\b|^(index|agents|claude)\.|^(0*[_-])?((ticket|issue|task|bug|feature)[_-])?template\.|\.template\./i;
 const MAX_PROPOSAL = 20_000;
 
-/** Whether the repository keeps tickets in files. */
+/** Whether the repository keeps tickets in files. A folder of source code that is named tickets/ does not count. */
 export function hasTicketFiles(root: string, config: Config): boolean {
-  return Boolean(config.AGENT_TICKETS) || existsSync(join(root, "tickets"));
+  if (config.AGENT_TICKETS) return true;
+  const hasAny = (folder: string): boolean => ticketFiles(root, folder).length > 0;
+  return layoutsIfReadable(root, config)?.some(({ folders }) => folders.some(hasAny)) ?? true;
+}
+
+/** Listing the tickets says what is wrong, and a command that lists none goes on. */
+function layoutsIfReadable(root: string, config: Config): Layout[] | undefined {
+  try {
+    return findLayouts(root, config);
+  } catch {
+    return undefined;
+  }
 }
 
 export function fileTracker(root: string, config: Config): Tracker {
-  const folder = resolve(root, config.AGENT_TICKETS || "tickets");
-  if (config.AGENT_TICKETS && !existsSync(folder))
-    throw new Failure(`AGENT_TICKETS names ${folder}, which does not exist`);
-  if (existsSync(folder) && !statSync(folder).isDirectory())
-    throw new Failure(`${folder} is not a folder; set AGENT_TICKETS to the folder of ticket files`);
-  const fromRoot = relative(root, folder);
-  const words = { queued: config.AGENT_LABEL, held: "ready-for-human", asked: "ready-for-human", done: "done" };
+  const named = config.AGENT_TICKETS && resolve(root, config.AGENT_TICKETS);
+  if (named && !existsSync(named)) throw new Failure(`AGENT_TICKETS names ${named}, which does not exist`);
+  if (named && !isFolder(named))
+    throw new Failure(`${named} is not a folder; set AGENT_TICKETS to the folder of ticket files`);
+  const found = layoutsIfReadable(root, config);
+  const first = found?.[0] ?? plainLayout("tickets", config.AGENT_LABEL);
+  // A folder stays known when the user switches to a branch that lacks it.
+  const layouts = new Map<string, Layout>();
+  const layoutOf = (ticket?: Ticket): Layout => layouts.get(dirname(ticket?.file ?? "")) ?? first;
+  /** The tickets that were read by id, the latest last. */
+  const inUse = new Map<string, Ticket>();
   // The launcher looks every second, so a file is parsed again only when it has changed.
-  let parsed = new Map<string, { stamp: string; result: Ticket | Problem }>();
+  let parsed = new Map<string, Parsed & { stamp: string }>();
   let listing: Listing | undefined;
 
-  function read(file: string): Ticket | Problem {
+  function parse(layout: Layout, file: string): Ticket | Problem {
     try {
-      return parseTicket(file, readTextFile(resolve(root, file)), config.AGENT_LABEL);
+      return layout.parse(file, readTextFile(resolve(root, file)));
     } catch (error) {
-      return { file, message: oneLine(messageOf(error)), id: idFromName(file) };
+      return { file, message: oneLine(messageOf(error)), id: layout.idOf(file) };
     }
   }
 
   async function list(): Promise<Listing> {
-    const names = existsSync(folder)
-      ? readdirSync(folder).filter((name) => /\.(md|markdown)$/i.test(name) && !NOT_A_TICKET.test(name))
-      : [];
-    const before = parsed;
-    parsed = new Map();
-    for (const name of names) {
-      const stat = statIfAny(join(folder, name));
-      if (stat && !stat.isFile()) continue;
-      const stamp = `${stat?.ino} ${stat?.size} ${stat?.ctimeMs}`;
-      const known = before.get(name);
-      if (known?.stamp !== stamp) listing = undefined;
-      parsed.set(name, known?.stamp === stamp ? known : { stamp, result: read(join(fromRoot, name)) });
+    const now: typeof parsed = new Map();
+    for (const layout of findLayouts(root, config)) {
+      for (const folder of layout.folders) layouts.set(folder, layout);
+      for (const file of layout.folders.flatMap((folder) => ticketFiles(root, folder))) {
+        const stat = statIfAny(`${root}/${file}`);
+        if (stat && !stat.isFile()) continue;
+        const stamp = `${stat?.ino} ${stat?.size} ${stat?.ctimeMs} ${layout.stamp}`;
+        const known = parsed.get(file);
+        if (known?.stamp !== stamp) listing = undefined;
+        now.set(file, known?.stamp === stamp ? known : { stamp, layout, result: parse(layout, file) });
+      }
     }
-    if (!listing || parsed.size !== before.size) listing = collate([...parsed.values()].map(({ result }) => result));
+    if (!listing || now.size !== parsed.size) listing = collate([...now.values()]);
+    parsed = now;
     return listing;
   }
 
   return {
     name: "files",
-    hint: `Add a Markdown file to ${fromRoot || "."}/ with the line "Status: ${config.AGENT_LABEL}".`,
-    files: fromRoot.startsWith("..") ? [] : [`${fromRoot && literal(fromRoot)}/*.{md,markdown}`],
+    hint: first.hint,
+    files: [...TICKET_GLOBS, ...(found ? ticketGlobs(root, config) : [])],
     list,
 
     async read(id) {
       const { tickets, problems } = await list();
       const ticket = finder(tickets)(id);
       const problem = problems.find((it) => idKey(it.id ?? "") === idKey(id) || it.file === id);
-      if (!ticket && problem) throw new Failure(`${problem.file}: ${problem.message}`);
+      if (problem && idKey(ticket?.id ?? "") !== idKey(id)) throw new Failure(`${problem.file}: ${problem.message}`);
+      if (ticket) {
+        inUse.delete(ticket.id);
+        inUse.set(ticket.id, ticket);
+      }
       return ticket;
     },
 
     async update(ticket, status, note) {
-      const path = resolve(root, ticket.file);
-      const edited = withStatus(readTextFile(path), words[status], words.queued);
-      const date = new Date().toISOString().slice(0, 10);
-      writeFileAtomic.sync(path, note ? withNote(edited, `**Nightcrew, ${date}:** ${plain(note)}`) : edited);
+      await list();
+      const [layout, path] = [layoutOf(ticket), resolve(root, ticket.file)];
+      const edited = layout.withStatus(readTextFile(path), status);
+      if (status === "queued" && layout.parse(ticket.file, edited).status !== "queued")
+        throw new Failure(`${ticket.file} cannot be queued as it is; edit it, or move it to ${layout.folders[0]}/`);
+      writeFileAtomic.sync(path, note ? layout.withNote(edited, plain(note)) : edited);
     },
 
-    async propose(typedTitle, body, origin) {
+    async propose(title, body, origin) {
       const { tickets, problems } = await list();
-      const title = oneLine(typedTitle, 200) || "Follow-up";
-      const same = tickets.find(
-        (ticket) => ticket.title.toLowerCase() === title.toLowerCase() && ticket.status !== "done",
+      const layout = layoutOf(origin);
+      const isBeside = ({ file }: { file: string }): boolean => layout.folders.includes(dirname(file));
+      const numbers = [...tickets.filter(isBeside), ...problems.filter(isBeside), origin].map(({ id = "" }) =>
+        Number(/^\d{1,15}(?=$|[a-z.])/.exec(id.slice(layout.prefix.length))?.[0] ?? 0),
       );
-      if (same) return same.id;
-      const numbers = [...tickets, ...problems, origin].map(({ id = "" }) => (/^\d{1,15}$/.test(id) ? Number(id) : 0));
-      const id = String(numbers.reduce((a, b) => Math.max(a, b), 0) + 1);
-      const slug = title
-        .toLowerCase()
-        .replace(/[^a-z0-9]+/g, "-")
-        .slice(0, 40)
-        .replace(/^-|-$/g, "");
       // As a quote, an agent's words cannot set a field, and so cannot queue the ticket.
       const quoted = plain(body).slice(0, MAX_PROPOSAL).trim().replace(/^/gm, "> ");
-      const text = `---\ntitle: ${JSON.stringify(title)}\nstatus: needs-triage\n---\nAn agent proposed this while it worked on ticket ${origin.id}:\n\n${quoted}\n`;
-      mkdirSync(folder, { recursive: true });
-      writeFileSync(join(folder, `${id}-${slug || "follow-up"}.md`), text, { flag: "wx" });
-      return id;
+      const { name, text } = layout.draft(
+        numbers.reduce((a, b) => Math.max(a, b), 0) + 1,
+        oneLine(title, 200) || "Follow-up",
+        `An agent proposed this while it worked on ticket ${origin.id}:\n\n${quoted}`,
+      );
+      const draft = layout.parse(join(layout.folders[0], name), text);
+      const same = tickets.find(
+        (ticket) => ticket.title.toLowerCase() === draft.title.toLowerCase() && ticket.status !== "done",
+      );
+      if (same) return same.id;
+      mkdirSync(resolve(root, layout.folders[0]), { recursive: true });
+      writeFileSync(resolve(root, draft.file), text, { flag: "wx" });
+      return draft.id;
     },
 
-    closed: (text) => withStatus(text, words.done, words.queued),
+    closed(text) {
+      // A text that differs from every ticket's was edited on the branch that is landing, whose ticket was read last.
+      const tickets = [...inUse.values()];
+      const ticket = tickets.findLast((it) => it.text === normalized(text)) ?? tickets.at(-1);
+      return layoutOf(ticket).withStatus(text, "done");
+    },
   };
-}
-
-/** Reading the file then says what is wrong with it, and the other tickets go on. */
-function statIfAny(path: string): Stats | undefined {
-  try {
-    return statSync(path);
-  } catch {
-    return undefined;
-  }
-}
-
-function collate(results: (Ticket | Problem)[]): Listing {
-  const problems = results.filter((result) => "message" in result);
-  const unreadable = new Set(problems.map(({ id = "" }) => idKey(id)));
-  const byId = new Map<string, Ticket[]>();
-  for (const result of results) {
-    if ("message" in result) continue;
-    const key = idKey(result.id);
-    if (!byId.get(key)?.push(result)) byId.set(key, [result]);
-  }
-  const tickets: Ticket[] = [];
-  for (const [key, same] of byId) {
-    // A finished ticket gives way to a new one that reuses its id, even while that one cannot be read.
-    const open = same.filter(({ status }) => status !== "done");
-    if (open.length > 1) {
-      const files = some(open.map(({ file }) => file));
-      const message = `the id ${open[0]?.id} is used by ${files}; renumber all but one`;
-      for (const { file, id } of open) problems.push({ file, id, message });
-    } else tickets.push(...(open.length > 0 || unreadable.has(key) ? open : same.slice(0, 1)));
-  }
-  return { tickets: resolveBlockers(tickets), problems };
 }

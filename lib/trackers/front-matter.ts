@@ -30,7 +30,9 @@ const MAX_DEPTH = 20;
 const MAX_ALIASES = 100;
 /** A character that Unicode keeps for a program's own use. In front of # or @, it makes YAML read them as text. */
 const SHIELD = "\ufdd0";
-const COMMENT = /(?<=\s)#.*/g;
+/** A comment, or a quoted value, in which a # starts none. */
+const COMMENT = /(?<=\s)#.*|(?<=^|[\s[,])(?:"(?:\\.|[^"\\\n])*"|'(?:''|[^'\n])*')/g;
+const PLAIN = /^(?:[\p{L}\p{N}_](?:[^\p{C}\p{Zl}\p{Zp}#:[\]{}]|:(?=[\w/]))*|@[\w.-]+|)$/u;
 const QUOTED = /^("(\\.|[^"\\])*("|\\?$)|'(''|[^'])*('|$))\s*(#.*)?$/;
 
 // The parser is slow to load and to run, and most front matter is too plain to need it.
@@ -66,9 +68,20 @@ export function readFrontMatter(text: string): { header?: Header; body: string }
   return { header: { fields, at, indent }, body: parts.content };
 }
 
+export function valuesOf(header: Header | undefined, key: string): string[] {
+  const [field, again] = header?.fields.filter((it) => it.key === key) ?? [];
+  if (again) throw new Failure(`the front matter sets ${key} twice; keep one of them`);
+  return field?.values ?? [];
+}
+
+/** The same columns, with comments as spaces. */
+export function withoutComments(typed: string): string {
+  return typed.replace(COMMENT, (part) => (part.startsWith("#") ? " ".repeat(part.length) : part));
+}
+
 /** The part of a field that holds its first value, less any quotes, brackets and comment. */
 export function valueSpan({ typed, at, values: [value] }: HeaderField): { at: number; length: number } {
-  const bare = typed.replace(COMMENT, (comment) => " ".repeat(comment.length));
+  const bare = withoutComments(typed);
   if (value && bare.includes(value)) return { at: at + bare.indexOf(value), length: value.length };
   return { at: at + (bare.trim() ? bare.search(/\S/) : 0), length: bare.trim().length };
 }
@@ -90,12 +103,28 @@ function splitEntries(text: string, source: string, start: number): { entries: E
   return { entries, indent: indent ?? "" };
 }
 
-/** Words on one line, or a [list] of them. */
+/** What tools write: simple values, alone, in a list of either style, or folded over lines. */
 function plainValues({ key, typed }: Entry): string[] | undefined {
-  const value = typed.trimEnd().replace(/^ +/, "");
-  const isList = key !== "title" && value.startsWith("[") && value.endsWith("]");
-  const items = isList ? value.slice(1, -1).split(",") : [value];
-  return items.every((item) => /^ *(\w[\w ./()',-]*)?$/.test(item)) ? items : undefined;
+  const [first = "", ...rest] = typed.trimEnd().split("\n");
+  const value = first.trimEnd().replace(/^ +/, "");
+  if (rest.length === 0) {
+    const isList = key !== "title" && value.startsWith("[") && value.endsWith("]");
+    return plainItems(isList ? value.slice(1, -1).split(",") : [value]);
+  }
+  const margin = /^ *(- )?/.exec(rest[0] ?? "")?.[0] ?? "";
+  const lines = rest.map((line) => line.slice(margin.length));
+  if (!margin || !rest.every((line, i) => line.startsWith(margin) && /^\S/.test(lines[i] ?? ""))) return undefined;
+  if (margin.endsWith("- ")) return value ? undefined : plainItems(lines);
+  return value === ">-" ? [lines.join(" ")] : undefined;
+}
+
+function plainItems(typed: string[]): string[] | undefined {
+  const items = typed.map((item) => {
+    const value = item.trim();
+    if (/^'[^']*(''[^']*)*'$/.test(value)) return value.slice(1, -1).replaceAll("''", "'");
+    return /^"[^"\\]*"$/.test(value) ? value.slice(1, -1) : PLAIN.test(value) ? value : undefined;
+  });
+  return items.every((item) => item !== undefined) ? items : undefined;
 }
 
 function parseYaml(text: string, entries: Entry[], indent: string): string[][] {

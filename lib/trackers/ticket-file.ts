@@ -4,11 +4,17 @@ import { basename } from "node:path";
 import { digest } from "../digest.ts";
 import { Failure } from "../failure.ts";
 import { normalized } from "../text-file.ts";
-import { BLOCKER_KEY, fieldKey, type Header, readFrontMatter, valueSpan } from "./front-matter.ts";
+import { BLOCKER_KEY, fieldKey, type Header, valuesOf } from "./front-matter.ts";
+import { inLineEndsOf, openSaved, splice, withValue } from "./layouts/edits.ts";
 import { type Body, type BodyField, blockerLines, bodyFields, firstHeading, keyOf, readBody } from "./markdown.ts";
 import { bareId, fingerprint, type Status, type Ticket } from "./ticket.ts";
 
-const STATUSES = new Map<string, Status>([
+export type Statuses = Map<string, Status>;
+
+export const STATUSES: Statuses = new Map([
+  ["readyforagent", "idle"],
+  ["needstriage", "idle"],
+  ["needsinfo", "idle"],
   ["done", "done"],
   ["closed", "done"],
   ["resolved", "done"],
@@ -16,9 +22,10 @@ const STATUSES = new Map<string, Status>([
   ["notplanned", "dropped"],
   ["readyforhuman", "held"],
 ]);
-const PRIORITIES = new Map(Object.entries({ high: 0, med: 1, medium: 1, low: 2 }));
+export const PRIORITIES: Map<string, number> = new Map(Object.entries({ high: 0, med: 1, medium: 1, low: 2 }));
 
-const word = (typed: string): string => fieldKey(typed).replace(/[`*’]|\.$/g, "");
+/** One spelling for a status, a label or a priority. */
+export const word = (typed: string): string => fieldKey(typed).replace(/[`*’]|\.$/g, "");
 
 interface Parts extends Body {
   header?: Header;
@@ -27,10 +34,13 @@ interface Parts extends Body {
 }
 
 function split(saved: string): Parts {
-  // CRLF becomes a space and LF, so that every offset is also one in the saved file.
-  const text = saved.replace(/^\uFEFF/, "").replace(/\r\n?/g, (end) => "\n".padStart(end.length));
-  const { header, body } = readFrontMatter(text);
-  return { ...readBody(body), header, bodyAt: text.length - body.length };
+  const { header, body, bodyAt } = openSaved(saved);
+  return { ...readBody(body), header, bodyAt };
+}
+
+export function checkedId(id: string): string {
+  if (!/^[^\p{C}]{1,200}$/u.test(id)) throw new Failure("its id must be one short line");
+  return id;
 }
 
 export function idFromName(file: string): string {
@@ -39,23 +49,21 @@ export function idFromName(file: string): string {
 }
 
 /** Its blockers are as typed. The tracker turns them into ids, since only it knows the other tickets. */
-export function parseTicket(file: string, saved: string, queueLabel: string): Ticket {
+export function parseTicket(file: string, saved: string, queueLabel: string, statuses = STATUSES): Ticket {
   const text = normalized(saved);
   const parts = split(text);
   const { header, lines } = parts;
-  const fields = fieldsOf(parts, queueLabel);
+  const inBody = fieldsInBody(parts, queueLabel, statuses);
   const all = (key: string): string[] => {
-    if (header && header.fields.filter((field) => field.key === key).length > 1)
-      throw new Failure(`the front matter sets ${key} twice; keep one of them`);
-    return fields.find((field) => field.key === key && field.values.length > 0)?.values ?? [];
+    const values = valuesOf(header, key);
+    return values.length > 0 ? values : inBody.flatMap((field) => (field.key === key ? [field.value] : [])).slice(0, 1);
   };
   const one = (key: string): string | undefined => all(key)[0];
 
-  const id = bareId(one("id") ?? idFromName(file));
-  if (!/^[^\p{C}]{1,200}$/u.test(id)) throw new Failure("its id must be one short line");
+  const id = checkedId(bareId(one("id") ?? idFromName(file)));
   const title = (one("title") ?? firstHeading(lines) ?? basename(file)).replace(/\s+/g, " ").trim();
   const labels = ["labels", "label", "tags"].flatMap(all).flatMap((item) => item.split(","));
-  const status = statusOf(word(one("status") ?? ""), labels.map(word), word(queueLabel));
+  const status = statusOf(word(one("status") ?? ""), labels.map(word), word(queueLabel), statuses);
   const priority = PRIORITIES.get(word(one("priority") ?? "medium"));
   if (status === "queued") {
     if (priority === undefined) throw new Failure(`its priority must be high, medium or low, not "${one("priority")}"`);
@@ -81,22 +89,20 @@ export function parseTicket(file: string, saved: string, queueLabel: string): Ti
 }
 
 /** The status wins, since that is what the kit writes. Among labels, one that says "stop" wins. */
-function statusOf(status: string, labels: string[], queueLabel: string): Status {
+function statusOf(status: string, labels: string[], queueLabel: string, statuses: Statuses): Status {
   if (status === queueLabel) return "queued";
-  const stop = labels.map((label) => STATUSES.get(label)).find((said) => said === "held" || said === "dropped");
-  return STATUSES.get(status) ?? stop ?? (labels.includes(queueLabel) ? "queued" : "idle");
+  const said = statuses.get(status) ?? "idle";
+  if (said !== "idle") return said;
+  const stop = labels.map((label) => statuses.get(label)).find((it) => it === "held" || it === "dropped");
+  return stop ?? (labels.includes(queueLabel) ? "queued" : "idle");
 }
 
-/** Front matter comes first. A line such as "Model: User" further down is the ticket's prose, and not a field. */
-function fieldsOf(parts: Parts, queueLabel: string): { key: string; values: string[] }[] {
-  const inBody = fieldsInBody(parts, queueLabel).map(({ key, value }) => ({ key, values: [value] }));
-  return [...(parts.header?.fields ?? []), ...inBody];
-}
-
-/** A status counts anywhere, unless it is prose such as "Status: 404". */
-function fieldsInBody({ header, lines }: Parts, queueLabel: string): BodyField[] {
-  const isStatus = (typed: string): boolean =>
-    STATUSES.has(typed) || [word(queueLabel), "needstriage", "needsinfo"].includes(typed);
+/**
+ * After front matter or in a section, a line such as "Model: User" is the ticket's prose, and not a field.
+ * A status counts anywhere, unless it is prose such as "Status: 404".
+ */
+function fieldsInBody({ header, lines }: Parts, queueLabel: string, statuses: Statuses): BodyField[] {
+  const isStatus = (typed: string): boolean => statuses.has(typed) || typed === word(queueLabel);
   return bodyFields(lines).filter(
     ({ key, value, atTop }) => (atTop && !header) || (key === "status" && isStatus(word(value))),
   );
@@ -114,25 +120,17 @@ function specification({ lines, unclosed }: Parts): string {
   return [...lines.filter((line) => keyOf(line) !== "status").map(({ text }) => text), unclosed?.closer].join("\n");
 }
 
-export function withStatus(saved: string, status: string, queueLabel: string): string {
+export function withStatus(saved: string, status: string, queueLabel: string, statuses = STATUSES): string {
   const parts = split(saved);
   const { header, lines, unclosed, bodyAt } = parts;
-  const splice = (at: number, length: number, text: string): string => {
-    const start = at + Number(saved.startsWith("\uFEFF"));
-    return saved.slice(0, start) + inLineEndsOf(saved, text) + saved.slice(start + length);
-  };
-
-  const inHeader = header?.fields.find(({ key }) => key === "status");
-  if (inHeader) {
-    const { at, length } = valueSpan(inHeader);
-    return splice(at, length, length > 0 ? status : ` ${status}`);
-  }
-  const inBody = fieldsInBody(parts, queueLabel).find(({ key }) => key === "status");
-  if (inBody) return splice(bodyAt + inBody.at, inBody.value.length, status);
-  if (header) return splice(header.at, 0, `${header.indent}status: ${status}\n`);
+  const inBody = fieldsInBody(parts, queueLabel, statuses).find(({ key }) => key === "status");
+  if (header && (!inBody || header.fields.some(({ key }) => key === "status")))
+    return withValue(saved, header, "status", status);
+  if (inBody) return splice(saved, bodyAt + inBody.at, inBody.value.length, status);
+  const key = lines.some((line) => keyOf(line) && line.text.startsWith("**")) ? "**Status:**" : "Status:";
   const last = lines.findLast(({ text }) => text.trim());
-  if (!last) return splice(0, 0, `Status: ${status}\n\n`);
-  return splice(last.at + last.text.trimEnd().length, 0, `${closing(unclosed)}\n\nStatus: ${status}`);
+  if (!last) return splice(saved, 0, 0, `${key} ${status}\n\n`);
+  return splice(saved, last.at + last.text.trimEnd().length, 0, `${closing(unclosed)}\n\n${key} ${status}`);
 }
 
 export function withNote(saved: string, note: string): string {
@@ -143,8 +141,4 @@ export function withNote(saved: string, note: string): string {
 
 function closing(unclosed: Body["unclosed"]): string {
   return unclosed ? `\n${unclosed.closer}` : "";
-}
-
-function inLineEndsOf(saved: string, text: string): string {
-  return text.replace(/\r\n?|\n/g, /\r\n?|\n/.exec(saved)?.[0] ?? "\n");
 }
