@@ -1,8 +1,10 @@
 // Summary: Show what is ready, and what holds back the rest
-// Usage: make agent-queue [JSON=1]
+// Usage: make agent-queue [LINT=1] [JSON=1]
+// LINT=1 lists cycles, unknown blockers and open tickets with no acceptance criteria.
 
 import { command } from "../../lib/command.ts";
 import { release, type State } from "../../lib/queue.ts";
+import type { Finding } from "../../lib/queue-lint.ts";
 import type { Run } from "../../lib/run.ts";
 import { count, oneLine, print, printJson, table } from "../../lib/terminal.ts";
 import { readQueue } from "../../lib/tickets.ts";
@@ -30,13 +32,36 @@ export async function queue(run: Run, shorten = (reason: string): string => reas
   };
 }
 
+export async function lint(run: Run): Promise<{ findings: Finding[]; problems: QueueView["problems"] }> {
+  const { lintQueue } = await import("../../lib/queue-lint.ts");
+  const { tracker } = run;
+  const { entries, problems } = await readQueue(run);
+  // A file is listed whole. A remote ticket may have its criteria in a comment, which costs a call.
+  const findings = await lintQueue(entries, await tracker.list(), async (ticket) =>
+    tracker.files ? undefined : tracker.read(ticket.id),
+  );
+  return { findings, problems: problems.map(({ file, message }) => ({ file, message })) };
+}
+
+function printProblems(problems: QueueView["problems"]): void {
+  for (const { file, message } of problems) print(`problem  ${oneLine(`${file}: ${message}`)}`);
+}
+
 command(import.meta, async (run, args) => {
+  if (args.LINT) {
+    const { findings, problems } = await lint(run);
+    if (args.JSON) return printJson({ findings, problems });
+    if (findings.length > 0)
+      print(table(findings.map(({ kind, id, file, message }) => [kind, id, oneLine(`${file}: ${message}`, 1000)])));
+    printProblems(problems);
+    return print(`${count(findings.length, "finding")}, ${count(problems.length, "problem")}`);
+  }
   if (args.JSON) return printJson(await queue(run));
   const view = await queue(run, (reason) => oneLine(reason, 300));
   const open = view.tickets.filter(({ state }) => state !== "done");
   if (open.length > 0)
     print(table(open.map(({ state, id, title, reason }) => [state, id, oneLine(title, 50), oneLine(reason, 1000)])));
-  for (const { file, message } of view.problems) print(`problem  ${oneLine(`${file}: ${message}`)}`);
+  printProblems(view.problems);
   if (view.tickets.length > 0)
     print(`${count(view.tickets.length, "ticket")}, ${view.tickets.length - open.length} done`);
   else if (view.problems.length === 0) print(`No tickets. ${run.tracker.hint}`);
