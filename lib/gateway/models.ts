@@ -2,13 +2,13 @@
 
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import type { IncomingMessage, ServerResponse } from "node:http";
+import type { ClientRequest, IncomingMessage, ServerResponse } from "node:http";
 import { pipeline } from "node:stream/promises";
 import pLimit from "p-limit";
 import { redact } from "../config/secrets.ts";
 import { messageOf } from "../failure.ts";
 import type { Env } from "../shell.ts";
-import { pick, refuse } from "./forward.ts";
+import { IDLE_MS, pick, refuse } from "./forward.ts";
 import { Meter, type Metered } from "./meter.ts";
 import type { Route } from "./providers.ts";
 import { type Trouble, troubleOf } from "./trouble.ts";
@@ -34,13 +34,13 @@ const ANSWER_HEADERS =
   /^(content-type|retry-after.*|x-should-retry|(x-)?request-id|.*ratelimit.*|x-codex-.*|openai-model)$/;
 const MAX_REQUEST_BYTES = 64 * 1024 * 1024;
 const MAX_ERROR_BYTES = 1024 * 1024;
-const IDLE_MS = 15 * 60_000;
 /** A call's cost is known only when it ends, so this bounds how far a pass can run past a cap. */
 const MAX_CALLS_AT_ONCE = 4;
 
 export class ModelAccess {
   /** The hosts that the gateway's proxy also lets through during this pass. */
   readonly hosts: string[];
+  readonly endpoints: URL[];
   private readonly token: string;
   private readonly slots = pLimit(MAX_CALLS_AT_ONCE);
   private readonly calls = new Set<Promise<void>>();
@@ -51,6 +51,7 @@ export class ModelAccess {
     private readonly watcher: Watcher,
   ) {
     this.hosts = access.subscription?.hosts ?? [];
+    this.endpoints = access.routes.map(({ upstream }) => upstream);
     this.token = access.subscription?.token ?? `nightcrew-${randomBytes(24).toString("hex")}`;
   }
 
@@ -116,17 +117,19 @@ export class ModelAccess {
     const url = new URL(route.address?.(path, model) ?? route.upstream.href.replace(/\/$/, "") + path + query);
     const passed = pick(req.headers, (name) => USUAL_HEADERS.test(name) || route.wire.headers.test(name));
     const headers = { ...passed, ...route.headers, "content-length": body.length, "accept-encoding": "identity" };
-    const upstream = outgoing(url, { method: "POST", headers, signal: hangUp.signal, timeout: IDLE_MS });
-    upstream
-      .on("error", () => {})
-      .on("timeout", () => upstream.destroy(new Error("no answer for 15 minutes")))
-      .end(body);
 
+    let upstream: ClientRequest | undefined;
     let meter: Meter | undefined;
     let lost: string | undefined;
     try {
-      const [answer] = (await once(upstream, "response")) as [IncomingMessage];
+      upstream = await outgoing(url, { method: "POST", headers, signal: hangUp.signal, timeout: IDLE_MS });
+      upstream
+        .on("error", () => {})
+        .on("timeout", () => upstream?.destroy(new Error("no answer for 15 minutes")))
+        .end(body);
+      const [answer] = (await once(upstream, "response", { signal: hangUp.signal })) as [IncomingMessage];
       const status = answer.statusCode ?? 502;
+      if (status === 407) throw new Error("the host's proxy answered 407");
       res.writeHead(
         status,
         pick(answer.headers, (name) => ANSWER_HEADERS.test(name)),
@@ -151,7 +154,8 @@ export class ModelAccess {
     } catch (error) {
       if (!hangUp.signal.aborted) lost ??= `cannot reach ${url.host}: ${messageOf(error)}`;
       // The provider bills a call that it has been sent, whether or not anyone waits for the reply.
-      else if (upstream.writableFinished) meter ??= new Meter(route.wire, true, model, body.length);
+      else if (upstream?.writableFinished && !res.headersSent) meter = new Meter(route.wire, true, model, body.length);
+      upstream?.destroy();
       if (res.headersSent || !lost) res.destroy();
       else refuse(res, 502, lost);
     }
