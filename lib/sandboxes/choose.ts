@@ -25,11 +25,12 @@ const AUTO = ["docker", "podman", "bwrap"] as const;
 
 export async function chooseBackend(run: Run, rebuild: boolean = false): Promise<Sandboxes> {
   const { AGENT_SANDBOX } = run.config;
+  const gateway = new Gateway(run.config);
   const failures: string[] = [];
   for (const name of AGENT_SANDBOX === "auto" ? AUTO : [AGENT_SANDBOX]) {
     try {
       const backend = await createBackend(run, name, rebuild);
-      const missing = await probe(run, backend);
+      const missing = await probe(run, backend, gateway);
       for (const failure of failures.filter((text) => !text.endsWith("is not installed")))
         say(`passed over ${failure}`);
       return { backend, missing, layers: new Layers(run, backend) };
@@ -53,8 +54,8 @@ export async function createBackend({ repo, config }: Run, name: string, rebuild
   return containerBackend(engine, image, project, config.AGENT_MEMORY);
 }
 
-async function probe({ repo, config }: Run, backend: Backend): Promise<string[]> {
-  await using sandbox = await Sandbox.start(backend, new Gateway(config));
+async function probe({ repo, config }: Run, backend: Backend, gateway: Gateway): Promise<string[]> {
+  await using sandbox = await Sandbox.start(backend, gateway);
   const args = ["git", ...adaptersInUse(repo.root, config).flatMap(({ command }) => command ?? [])];
   const missing = await sandbox.sh('for tool; do command -v "$tool" >/dev/null || echo "$tool"; done', { args });
   if (missing.startsWith("git\n")) throw new Failure("git is missing inside the sandbox");

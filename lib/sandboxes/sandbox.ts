@@ -6,6 +6,7 @@ import { type Readable, Transform, Writable } from "node:stream";
 import { finished } from "node:stream/promises";
 import { Failure, lastLine, Outage } from "../failure.ts";
 import type { Gateway } from "../gateway/gateway.ts";
+import type { ToolSettings } from "../gateway/tools.ts";
 import { importBundle, MAX_BUNDLE_BYTES, Refused } from "../git/bundle.ts";
 import { scratchFolder } from "../git/merge.ts";
 import type { Repo } from "../git/repo.ts";
@@ -62,6 +63,7 @@ export class Sandbox implements AsyncDisposable {
     readonly backend: Backend,
     readonly name: string,
     readonly gateway: Gateway,
+    private readonly tools: ToolSettings,
     private connection: Connection,
   ) {
     this.root = backend.root(name);
@@ -78,7 +80,16 @@ export class Sandbox implements AsyncDisposable {
   }
 
   static async enter(backend: Backend, name: string, gateway: Gateway, launch: Launch): Promise<Sandbox> {
-    return new Sandbox(backend, name, gateway, await openConnection(launch, (socket) => gateway.serve(socket)));
+    const tools = await gateway.toolSettings(`${backend.root(name)}/network`);
+    const connection = await openConnection(launch, (socket) => gateway.serve(socket));
+    const sandbox = new Sandbox(backend, name, gateway, tools, connection);
+    try {
+      await Promise.all(Object.entries(tools.files).map(([path, text]) => sandbox.put(path, text)));
+    } catch (error) {
+      await connection.close();
+      throw error;
+    }
+    return sandbox;
   }
 
   /** The gateway's address, as the sandbox sees it. */
@@ -190,7 +201,12 @@ export class Sandbox implements AsyncDisposable {
       return await this.connection.run({
         script,
         args,
-        env: { ...this.env(), ...options.env },
+        // The proxy comes last, so that AGENT_ENV cannot bring in the host's, with its password.
+        env: {
+          ...this.env(),
+          ...options.env,
+          ...inBothCases({ HTTP_PROXY: this.gatewayUrl, HTTPS_PROXY: this.gatewayUrl }),
+        },
         stdin,
         stdout,
         stderr,
@@ -203,10 +219,9 @@ export class Sandbox implements AsyncDisposable {
   }
 
   private env(): Env {
-    const proxies = { HTTP_PROXY: this.gatewayUrl, HTTPS_PROXY: this.gatewayUrl, NO_PROXY: "localhost,127.0.0.1,::1" };
     return {
-      ...proxies,
-      ...Object.fromEntries(Object.entries(proxies).map(([name, value]) => [name.toLowerCase(), value])),
+      ...inBothCases({ NO_PROXY: "localhost,127.0.0.1,::1" }),
+      ...this.tools.env(this.gatewayUrl),
       HOME: `${this.root}/home`,
       NIGHTCREW_ROOT: this.root,
       USER: "agent",
@@ -219,4 +234,8 @@ export class Sandbox implements AsyncDisposable {
       GIT_CEILING_DIRECTORIES: this.root,
     };
   }
+}
+
+function inBothCases(env: Env): Env {
+  return { ...env, ...Object.fromEntries(Object.entries(env).map(([name, value]) => [name.toLowerCase(), value])) };
 }
