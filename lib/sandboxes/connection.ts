@@ -3,7 +3,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { type ClientHttp2Stream, connect } from "node:http2";
-import { Duplex, Readable, type Writable } from "node:stream";
+import { Duplex, PassThrough, Readable, type Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { Failure, lastLine, Outage } from "../failure.ts";
 import { type Env, killGroup } from "../shell.ts";
@@ -47,10 +47,13 @@ export async function openConnection(
     complaint = `${program} is not installed`;
   });
   const exited = new Promise((resolve) => child.on("close", resolve));
+  // Node's HTTP/2 reads nothing while a write waits, and nor does Podman's conmon, so each would wait for the other.
+  // With a buffer larger than the other end's window, a write never waits.
+  const outgoing = new PassThrough({ writableHighWaterMark: 2 ** 24 });
+  outgoing.pipe(child.stdin.on("error", ignore));
   const session = connect("http://sandbox", {
-    createConnection: () => Duplex.from({ readable: child.stdout, writable: child.stdin }).on("error", ignore),
+    createConnection: () => Duplex.from({ readable: child.stdout, writable: outgoing }).on("error", ignore),
     maxSessionMemory: 64,
-    maxSendHeaderBlockLength: 2 ** 20,
     settings: { initialWindowSize: 2 ** 18, enablePush: false },
   }).on("error", ignore);
   session.once("connect", () => session.setLocalWindowSize(2 ** 22));
@@ -83,10 +86,8 @@ export async function openConnection(
 
   async function run({ script, args, env, stdin, stdout, stderr, signal }: Job): Promise<number> {
     if (session.destroyed || session.closed) throw new SandboxLost("the sandbox has stopped");
-    const errors = request("/stderr").end();
-    const stream = request("/run", {
-      job: Buffer.from(JSON.stringify({ script, args, env, stderr: errors.id })).toString("base64"),
-    });
+    const errors = request("/job").end(JSON.stringify({ script, args, env }));
+    const stream = request("/run", { job: String(errors.id) });
     let code: number | undefined;
     stream.on("trailers", (trailers) => {
       code = Number(trailers.code);

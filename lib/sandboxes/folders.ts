@@ -1,8 +1,11 @@
 // Sandboxes and layers as folders in the user's cache, for the backends that have no engine to keep them.
 
+import { randomInt } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { rename } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { SELF } from "../lock.ts";
 import { shell } from "../shell.ts";
 import type { Backend } from "./backend.ts";
 
@@ -50,7 +53,11 @@ export function folders(backend: string, project: string): Folders {
 
     async removeLayer(layer) {
       const path = join(layers, layer);
-      if (!readdirSync(sandboxes).some((sandbox) => lower(sandbox) === path)) await erase(path);
+      if (readdirSync(sandboxes).some((sandbox) => lower(sandbox) === path)) return;
+      // Half a layer must never pass for a whole one. Under a sandbox's name, what a crash leaves is swept up too.
+      const doomed = join(sandboxes, `${SELF}-${randomInt(2 ** 32, 2 ** 33)}`);
+      await rename(path, doomed).catch(() => {});
+      await erase(doomed);
     },
 
     sandboxes: async () => readdirSync(sandboxes),

@@ -1,7 +1,7 @@
 // The one process that the kit starts in a sandbox. Its stdin and stdout carry HTTP/2, with the host as the client:
 //   /hello   answers once the relay is listening
-//   /run     runs a bash script; the body is its stdin, the reply its stdout, and a trailer its exit code
-//   /stderr  carries the stderr of the /run that names it
+//   /job     describes a bash script, in a body since a header holds only 64 KB; the reply is the script's stderr
+//   /run     runs the job that it names; the body is its stdin, the reply its stdout, and a trailer its exit code
 //   /accept  is answered when something in the sandbox connects to the relay's port, and then carries that connection
 // It is plain JavaScript, passed to `node -e`, so that an image needs nothing of the kit.
 
@@ -10,15 +10,17 @@ const { mkdirSync } = require("node:fs");
 const http2 = require("node:http2");
 const net = require("node:net");
 const { constants } = require("node:os");
-const { Duplex } = require("node:stream");
+const { Duplex, PassThrough } = require("node:stream");
+const { json } = require("node:stream/consumers");
 
 /** @typedef {import("node:http2").ServerHttp2Stream} Stream */
+/** @typedef {{script: string, args: string[], env: object}} Job */
 
 const GRACE_MS = 1000;
+const GRACE_BYTES = 4 * 1024 * 1024;
 const root = process.argv[1];
-const workspace = `${root}/workspace`;
 /** @type {Map<number | undefined, Stream>} */
-const stderrs = new Map();
+const jobs = new Map();
 /** @type {Stream[]} */
 const accepts = [];
 /** @type {net.Socket[]} */
@@ -34,7 +36,6 @@ process.on("exit", () => {
   for (const kill of running) kill();
 });
 process.stdin.on("close", () => process.exit()).on("end", () => process.exit());
-for (const folder of ["workspace", "home", "pass"]) mkdirSync(`${root}/${folder}`, { recursive: true });
 
 const listener = net.createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
   arrivals.push(socket.on("error", ignore));
@@ -52,12 +53,12 @@ function pair() {
   }
 }
 
-/** @param {Stream} stream @param {{script: string, args: string[], env: object, stderr: number}} job */
-function run(stream, { script, args, env, stderr: id }) {
-  const stderr = /** @type {Stream} */ (stderrs.get(id));
-  stderrs.delete(id);
+/** Resolves to the exit code. @param {Job} job @param {Stream} stream @param {Stream} stderr @returns {Promise<number>} */
+function run({ script, args, env }, stream, stderr) {
+  // Each time, since an earlier command may have deleted one.
+  for (const folder of ["workspace", "home", "pass"]) mkdirSync(`${root}/${folder}`, { recursive: true });
   const child = spawn("bash", ["-c", script, "nightcrew", ...args], {
-    cwd: workspace,
+    cwd: `${root}/workspace`,
     env: { ...process.env, ...env },
     detached: true,
   });
@@ -67,45 +68,64 @@ function run(stream, { script, args, env, stderr: id }) {
     } catch {}
   };
   running.add(kill);
-  let code = 127;
-  stream.respond({}, { waitForTrailers: true });
-  stream.on("wantTrailers", () => stream.sendTrailers({ code })).on("close", kill);
-  stream.pipe(child.stdin.on("error", () => stream.resume()));
-  child.stdout.pipe(stream, { end: false });
-  child.stderr.pipe(stderr, { end: false });
-  child.on("error", (error) => stderr.write(`${error.message}\n`));
-  child.on("exit", (status, signal) => {
-    code = status ?? 128 + constants.signals[signal ?? "SIGKILL"];
-    // A process left behind can hold the output open for ever. Output that only waits for the host is not cut.
-    let paused = 0;
-    const grace = setInterval(() => {
-      if ((child.stdout.isPaused() || child.stderr.isPaused()) && paused++ < 10) return;
-      child.stdout.destroy();
-      child.stderr.destroy();
-    }, GRACE_MS);
-    child.on("close", () => clearInterval(grace));
-  });
-  child.on("close", () => {
-    kill();
-    stderr.end();
-    stream.end();
+  stream.on("close", kill).pipe(child.stdin.on("error", () => stream.resume()));
+  for (const [from, to] of new Map([
+    [child.stdout, stream],
+    [child.stderr, stderr],
+  ])) {
+    from.pipe(to, { end: false });
+    child.on("exit", () => drain(from, to));
+  }
+  return new Promise((resolve, reject) => {
+    child.on("error", reject).on("close", (status, signal) => {
+      kill();
+      resolve(status ?? 128 + constants.signals[signal ?? "SIGKILL"]);
+    });
   });
 }
 
-const server = http2.createServer({
-  maxSessionMemory: 256,
-  settings: { initialWindowSize: 2 ** 20, maxHeaderListSize: 2 ** 20 },
-});
-server.on("session", (session) => session.setLocalWindowSize(2 ** 24));
+/**
+ * A process left behind can hold a command's output open for ever, so it is cut after a short grace. What is still in
+ * the pipes is read at once, so that a slow host loses none of it.
+ * @param {import("node:stream").Readable} from @param {Stream} to
+ */
+function drain(from, to) {
+  from.unpipe(to);
+  from.on("data", (chunk) => to.write(chunk) || to.writableLength < GRACE_BYTES || from.destroy()).resume();
+  setTimeout(() => setImmediate(() => from.destroy()), GRACE_MS);
+}
+
+/** @param {Stream} stream @param {number} id */
+async function answerRun(stream, id) {
+  const stderr = /** @type {Stream} */ (jobs.get(id));
+  jobs.delete(id);
+  let code = 127;
+  try {
+    stderr.respond();
+    stream.on("wantTrailers", () => stream.sendTrailers({ code })).respond({}, { waitForTrailers: true });
+    const job = /** @type {Job} */ (await json(stderr.pipe(new PassThrough())));
+    if (!stream.closed) code = await run(job, stream, stderr);
+  } catch (error) {
+    stderr.write(`${error}\n`);
+  }
+  stderr.end();
+  stream.resume().end();
+}
+
+const server = http2.createServer({ maxSessionMemory: 256, settings: { initialWindowSize: 2 ** 20 } });
+server.on("session", (session) => session.setLocalWindowSize(2 ** 22));
 server.on("stream", (/** @type {Stream} */ stream, headers) => {
   stream.on("error", ignore);
   const path = headers[":path"];
-  if (path === "/run") run(stream, JSON.parse(Buffer.from(String(headers.job), "base64").toString()));
-  if (path === "/stderr") stderrs.set(stream.id, stream) && stream.respond();
+  if (path === "/job") jobs.set(stream.id, stream);
+  if (path === "/run") void answerRun(stream, Number(headers.job));
   if (path === "/accept") accepts.push(stream) && pair();
   if (path === "/hello")
     stream.respond({ port: /** @type {net.AddressInfo} */ (listener.address()).port }, { endStream: true });
 });
+// connection.ts says why a write must never wait.
+const outgoing = new PassThrough({ writableHighWaterMark: 2 ** 24 });
+outgoing.pipe(process.stdout);
 listener.listen(0, "127.0.0.1", () =>
-  server.emit("connection", Duplex.from({ readable: process.stdin, writable: process.stdout })),
+  server.emit("connection", Duplex.from({ readable: process.stdin, writable: outgoing })),
 );

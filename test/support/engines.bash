@@ -10,6 +10,7 @@ use_backend() {
     docker | podman)
       [ -n "${TEST_IMAGE-}" ] || skip "needs $BACKEND and a test image from .ci/engines.sh"
       export AGENT_IMAGE=$TEST_IMAGE
+      unset DOCKER_CONFIG
       ;;
     bwrap) bwrap --unshare-all --ro-bind / / --proc /proc true 2>/dev/null || skip "needs bubblewrap" ;;
   esac
@@ -93,6 +94,7 @@ project_id() {
 # For teardown: ends the test's servers, and removes what the project has in an engine.
 leave_backend() {
   local id
+  PATH=${FULL_PATH:-$PATH}
   stop_launcher
   for id in ${SERVERS-}; do kill "$id" 2>/dev/null || true; done
   [[ ${BACKEND-} = docker || ${BACKEND-} = podman ]] && [ -z "${BATS_TEST_SKIPPED-}" ] || return 0
@@ -100,4 +102,18 @@ leave_backend() {
   as_user "$BACKEND" ps -aq --filter "label=nightcrew.project=$id" | as_user xargs -r "$BACKEND" rm -f >/dev/null
   as_user "$BACKEND" images --format '{{.Repository}}:{{.Tag}}' | grep -E "^localhost/nightcrew-(layer-)?$id:" |
     as_user xargs -r "$BACKEND" rmi >/dev/null
+}
+
+# logs NAME prints the logs whose names end in NAME, such as setup or 1-implement.
+logs() { find "$PROJECT/.git/nightcrew/logs" -name "*$1.log" -print0 | sort -zV | xargs -0 cat; }
+
+# Leaves on PATH only what the kit needs, which is Node, git, make and the usual Unix tools, and any that are named.
+bare_path() {
+  local tool folder=$BATS_TEST_TMPDIR/bare
+  mkdir -p "$folder"
+  for tool in node git make bash sh env basename cat chmod cmp cp cut dirname find grep head ln ls mkdir mktemp mv ps rm sed \
+    sleep sort tail touch tr true wc xargs "$@"; do
+    ln -sf "$(type -P "$tool")" "$folder/$tool"
+  done
+  FULL_PATH=$PATH PATH=$folder
 }
