@@ -15,7 +15,7 @@ const VALIDITY = { notBefore: new Date(Date.now() - DAY_MS), notAfter: new Date(
 const keys = await webcrypto.subtle.generateKey(ALGORITHM, false, ["sign", "verify"]);
 const root = await x509.X509CertificateGenerator.createSelfSigned({
   ...VALIDITY,
-  name: "CN=Nightcrew gateway authority",
+  name: `CN=Nightcrew gateway ${webcrypto.randomUUID()}`,
   keys,
   signingAlgorithm: ALGORITHM,
   extensions: [

@@ -32,12 +32,7 @@ export function npmSettings(): Settings {
 /** Under the names of the variables that would override them, such as PIP_INDEX_URL and GOPROXY. */
 export function pipAndGoSettings(): Settings {
   const settings: Settings = {};
-  for (const file of [
-    "/etc/pip.conf",
-    "~/.pip/pip.conf",
-    ...configFiles("pip/pip.conf"),
-    process.env.PIP_CONFIG_FILE,
-  ]) {
+  for (const file of ["~/.pip/pip.conf", ...configFiles("pip/pip.conf"), process.env.PIP_CONFIG_FILE]) {
     // Python's dialect continues a value on indented lines, and takes a colon for the equals sign.
     const text = textOf(file)
       .replace(/^\s*[#;].*/gm, "")

@@ -30,10 +30,12 @@ export async function toolSettings(registries: Registries, folder: string): Prom
     add("all.pem", withUsualAuthorities(extra).join("\n"), BUNDLE_VARIABLES);
   }
 
-  // The sandbox's NO_PROXY keeps loopback for its own servers. These settings make installers alone ignore that.
-  const onLoopback = registries.logins.some(({ url }) => isLoopback(url.hostname));
   // As the global file, it gives way to the project's own .npmrc, as ~/.npmrc does on the host.
-  if (registries.npmrc)
-    add("npmrc", registries.npmrc + (onLoopback ? "noproxy=nothing.invalid" : ""), ["NPM_CONFIG_GLOBALCONFIG"]);
-  return { files, env: (gatewayUrl) => (onLoopback ? { ...env, PIP_PROXY: gatewayUrl } : env) };
+  if (registries.npmrc) add("npmrc", registries.npmrc, ["NPM_CONFIG_GLOBALCONFIG"]);
+
+  if (!registries.logins.some(({ url }) => isLoopback(url.hostname))) return { files, env: () => env };
+  // NO_PROXY keeps loopback for the sandbox's own servers, and only installers may go around it. pip has a setting
+  // for that. npm ignores its own, but unlike other programs it does not recognise a name in capitals.
+  const own = "LOCALHOST,127.0.0.1,::1";
+  return { files, env: (gatewayUrl) => ({ ...env, NO_PROXY: own, no_proxy: own, PIP_PROXY: gatewayUrl }) };
 }
