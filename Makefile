@@ -47,3 +47,4 @@ agent-resolve:   ; $(run) steps/resolve.ts
 demo:            ; $(run) demo.ts
 test:            ; $(run) test.sh
 lint:            ; $(run) lint.sh
+bench:           ; $(run) bench.ts
