@@ -14,6 +14,7 @@ command(import.meta, async (run) => {
   await checkSupported(run.repo, base);
   const { backend, layers } = await chooseBackend(run, true);
   const layer = await layers.for(base);
-  if (layer.failed) throw new Failure(`AGENT_SETUP fails on ${run.repo.base}; make gates shows why`);
+  if (layer.failed)
+    throw new Failure(`AGENT_SETUP failed on ${run.repo.base} (${layer.failed.reason}); see ${layer.failed.log}`);
   print(`${backend.name} is ready, with a warm layer of ${run.repo.base} at ${short(layer.commit)}`);
 });

@@ -1,6 +1,7 @@
 // What a sandbox backend provides. It only has to start the relay with its streams attached, and keep or drop files.
 
 import { digest } from "../digest.ts";
+import { Failure } from "../failure.ts";
 import { kitFile } from "../kit.ts";
 import type { Env } from "../shell.ts";
 
@@ -28,6 +29,13 @@ export interface Backend {
   /** Those of this repository. */
   sandboxes(): Promise<string[]>;
   layers(): Promise<string[]>;
+}
+
+/** The backend's program is not on this machine, which `auto` passes over in silence. */
+export class NotInstalled extends Failure {
+  constructor(program: string) {
+    super(`${program} is not installed`);
+  }
 }
 
 /** Any user can write here in any image, so an image needs no folder or account of ours. */

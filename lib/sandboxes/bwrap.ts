@@ -4,12 +4,11 @@ import { lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import { Failure } from "../failure.ts";
 import type { Repo } from "../git/repo.ts";
 import { shell } from "../shell.ts";
-import { type Backend, type Launch, ROOT, relayArgs } from "./backend.ts";
+import { type Backend, type Launch, NotInstalled, ROOT, relayArgs } from "./backend.ts";
 import { folders } from "./folders.ts";
-import { findToolchain, isWithin, SYSTEM, which } from "./toolchain.ts";
+import { findToolchain, isWithin, SYSTEM, type Wanted, which } from "./toolchain.ts";
 
 // The parts of /etc that programs need in order to run. The rest of it describes the host, or holds its secrets.
 const ETC =
@@ -29,11 +28,11 @@ const WRITTEN: Record<string, string> = {
   hosts: "127.0.0.1 localhost sandbox\n::1 localhost\n",
 };
 
-export async function bwrapBackend(repo: Repo, project: string, wanted: string[]): Promise<Backend> {
+export async function bwrapBackend(repo: Repo, project: string, wanted: Wanted): Promise<Backend> {
   const bwrap = which("bwrap");
-  if (!bwrap) throw new Failure("bubblewrap is not installed");
+  if (!bwrap) throw new NotInstalled("bwrap");
   const store = folders("bwrap", project);
-  const toolchain = await findToolchain(repo, wanted);
+  const toolchain = await findToolchain(repo, wanted, store.home);
   for (const [name, text] of Object.entries(WRITTEN))
     writeFileAtomic.sync(join(store.home, name), text, { fsync: false });
 
@@ -48,6 +47,8 @@ export async function bwrapBackend(repo: Repo, project: string, wanted: string[]
     ["--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL", "--hostname", "sandbox"],
     ["--die-with-parent", "--new-session"],
     ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"],
+    // Started by root, the sandbox's user is root to the kernel, and so owns the machine's settings in /proc.
+    process.getuid?.() === 0 ? ["--remount-ro", "/proc"] : [],
     ...SYSTEM.map(bindSystem),
     ...secluded.map((path) => ["--tmpfs", path]),
     ...[...readdirSync("/etc").filter((name) => ETC.test(name)), ...CERTIFICATES].map((name) => bind(`/etc/${name}`)),

@@ -1,11 +1,11 @@
 // Picks the backend, and proves that it works by starting a sandbox.
 
 import { adaptersInUse } from "../agent/adapter.ts";
-import { Failure, Fatal, messageOf } from "../failure.ts";
+import { Failure, Fatal } from "../failure.ts";
 import { Gateway } from "../gateway/gateway.ts";
 import type { Run } from "../run.ts";
 import { say } from "../terminal.ts";
-import { type Backend, projectId } from "./backend.ts";
+import { type Backend, NotInstalled, projectId } from "./backend.ts";
 import { bwrapBackend } from "./bwrap.ts";
 import { containerBackend } from "./container.ts";
 import { ensureImage } from "./image.ts";
@@ -23,41 +23,54 @@ export interface Sandboxes {
 // `none` is not here: a failed sandbox never falls back to no sandbox.
 const AUTO = ["docker", "podman", "bwrap"] as const;
 
+const NO_NAMESPACES = /uid map|new namespace|RTM_NEW/;
+const NAMESPACE_ADVICE = "; it needs user namespaces, which AppArmor or a container around it may forbid";
+
 export async function chooseBackend(run: Run, rebuild: boolean = false): Promise<Sandboxes> {
   const { AGENT_SANDBOX } = run.config;
-  const gateway = new Gateway(run.config);
+  const commands = commandsInUse(run);
   const failures: string[] = [];
   for (const name of AGENT_SANDBOX === "auto" ? AUTO : [AGENT_SANDBOX]) {
     try {
       const backend = await createBackend(run, name, rebuild);
-      const missing = await probe(run, backend, gateway);
-      for (const failure of failures.filter((text) => !text.endsWith("is not installed")))
-        say(`passed over ${failure}`);
+      const missing = await probe(run, backend, commands);
+      for (const failure of failures) say(`passed over ${failure}`);
       return { backend, missing, layers: new Layers(run, backend) };
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
-      failures.push(`${name}: ${messageOf(error)}`);
+      const isAbsent = error instanceof NotInstalled;
+      const why = error.message + (name === "bwrap" && NO_NAMESPACES.test(error.message) ? NAMESPACE_ADVICE : "");
+      if (AGENT_SANDBOX !== "auto")
+        throw new Fatal(
+          isAbsent ? `${why}; install it, or change AGENT_SANDBOX` : `the ${name} sandbox cannot start: ${why}`,
+        );
+      if (!isAbsent) failures.push(`${name}: ${why}`);
     }
   }
-  throw new Fatal(`no sandbox can start (${failures.join("; ")}); start Docker or Podman, or install bubblewrap`);
+  const tried = failures.length > 0 ? ` (${failures.join("; ")})` : "";
+  throw new Fatal(`no sandbox can start${tried}; start Docker or Podman, or install bubblewrap`);
 }
 
-export async function createBackend({ repo, config }: Run, name: string, rebuild: boolean = false): Promise<Backend> {
+function commandsInUse({ repo, config }: Run): string[] {
+  return adaptersInUse(repo.root, config).flatMap(({ command }) => command ?? []);
+}
+
+export async function createBackend(run: Run, name: string, rebuild: boolean = false): Promise<Backend> {
+  const { repo, config } = run;
   const project = projectId(repo.gitDir);
-  const adapters = adaptersInUse(repo.root, config);
   if (name === "none") return noneBackend(project);
-  if (name === "bwrap")
-    return bwrapBackend(repo, project, [...adapters.flatMap(({ command }) => command ?? []), ...config.AGENT_TOOLS]);
+  if (name === "bwrap") return bwrapBackend(repo, project, { commands: commandsInUse(run), tools: config.AGENT_TOOLS });
   const engine = name === "podman" ? name : "docker";
-  const packages = adapters.flatMap(({ install }) => install ?? []);
+  const packages = adaptersInUse(repo.root, config).flatMap(({ install }) => install ?? []);
   const image = await ensureImage(engine, { config, project, state: repo.state, packages }, rebuild);
   return containerBackend(engine, image, project, config.AGENT_MEMORY);
 }
 
-async function probe({ repo, config }: Run, backend: Backend, gateway: Gateway): Promise<string[]> {
-  await using sandbox = await Sandbox.start(backend, gateway);
-  const args = ["git", ...adaptersInUse(repo.root, config).flatMap(({ command }) => command ?? [])];
+/** Returns the commands that a sandbox lacks. */
+async function probe({ config }: Run, backend: Backend, commands: string[]): Promise<string[]> {
+  await using sandbox = await Sandbox.start(backend, new Gateway(config));
+  const args = ["git", ...commands];
   const missing = await sandbox.sh('for tool; do command -v "$tool" >/dev/null || echo "$tool"; done', { args });
-  if (missing.startsWith("git\n")) throw new Failure("git is missing inside the sandbox");
+  if (missing.startsWith("git\n")) throw new Failure("git is missing inside it");
   return missing.split("\n").filter(Boolean);
 }

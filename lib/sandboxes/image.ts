@@ -9,6 +9,7 @@ import { KIT } from "../kit.ts";
 import { Log, logPath } from "../log.ts";
 import { hostEnv } from "../shell.ts";
 import { say } from "../terminal.ts";
+import { NotInstalled } from "./backend.ts";
 import { type Engine, engineShell } from "./container.ts";
 
 export interface Recipe {
@@ -30,16 +31,19 @@ export async function ensureImage(
   const files = readdirSync(context, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
   const args = [`BASE_IMAGE=${config.AGENT_IMAGE_FROM}`, `AGENT_PACKAGES=${packages.join(" ")}`];
   const repository = `localhost/nightcrew-${project}`;
-  const tag = digest([args, files.map((file) => readFileSync(join(file.parentPath, file.name), "utf8"))], 12);
-  const image = config.AGENT_IMAGE || `${repository}:${tag}`;
-  const idOf = async (): Promise<string> =>
-    (await sh.try`${engine} image inspect --format {{.Id}} ${image}`).stdout.trim();
+  const recipe = [args, files.map((file) => readFileSync(join(file.parentPath, file.name), "utf8"))];
+  const quick = sh.with({ seconds: 20 });
+  const idOf = async (name: string): Promise<string> =>
+    (await quick.try`${engine} image inspect --format {{.Id}} ${name}`).stdout.trim();
+  const builtName = async (): Promise<string> =>
+    `${repository}:${digest([recipe, await idOf(config.AGENT_IMAGE_FROM)], 12)}`;
 
-  const present = await idOf();
-  if (present && (!rebuild || config.AGENT_IMAGE)) return present;
-  const running = await sh.with({ seconds: 20 }).try`${engine} ps -q`;
-  if (running.code === 127) throw new Failure(`${engine} is not installed`);
+  const running = await quick.try`${engine} ps -q`;
+  if (running.code === 127) throw new NotInstalled(engine);
   if (running.code !== 0) throw new Failure(lastLine(running.stderr));
+  const image = config.AGENT_IMAGE || (await builtName());
+  const present = await idOf(image);
+  if (present && (!rebuild || config.AGENT_IMAGE)) return present;
 
   const slow = sh.with({ seconds: 3600, env: hostEnv(/^(https?|no)_proxy$/i) });
   if (config.AGENT_IMAGE) {
@@ -49,7 +53,7 @@ export async function ensureImage(
       throw new Failure(
         `AGENT_IMAGE names ${image}, which is not here and cannot be pulled (${lastLine(pulled.stderr)})`,
       );
-    return idOf();
+    return idOf(image);
   }
 
   say(`building the sandbox image from ${config.AGENT_IMAGE_FROM}; the first time takes a few minutes`);
@@ -58,8 +62,12 @@ export async function ensureImage(
   using log = new Log(logPath(state, "image"));
   log.write(built.stdout);
   if (built.code !== 0) throw new Failure(`the image did not build (${lastLine(built.stdout)}); see ${log.path}`);
+
+  // The build may have pulled the image that it comes from, whose id is part of the name.
+  const name = await builtName();
+  await sh`${engine} tag ${image} ${name}`;
   const tags = await sh`${engine} images --filter ${`reference=${repository}`} --format {{.Repository}}:{{.Tag}}`;
-  const older = tags.split("\n").filter((other) => other.startsWith(`${repository}:`) && other !== image);
+  const older = tags.split("\n").filter((other) => other.startsWith(`${repository}:`) && other !== name);
   if (older.length > 0) await sh.try`${engine} rmi ${older}`;
-  return idOf();
+  return idOf(name);
 }

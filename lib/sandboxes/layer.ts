@@ -18,8 +18,8 @@ export interface Layer {
   commit: string;
   /** False where setup has not succeeded in it, so that each sandbox has to run its own. */
   warm: boolean;
-  /** Setup failed, so the layer serves its own commit and no later one. */
-  failed?: boolean;
+  /** How setup failed, if it did. The layer then serves its own commit and no later one. */
+  failed?: Red;
 }
 
 const MAX_COMMITS_BEHIND = 300;
@@ -99,7 +99,7 @@ export class Layers {
     await run.repo.sh`git update-ref ${this.pins + name} ${commit}`;
     await sandbox.freeze(name);
     await this.prune([name, this.current?.layer.name]);
-    return { name, commit, warm: this.runsSetup() && !red, failed: Boolean(red) };
+    return { name, commit, warm: this.runsSetup() && !red, failed: red };
   }
 
   private async prune(kept: (string | undefined)[]): Promise<void> {

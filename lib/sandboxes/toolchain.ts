@@ -3,6 +3,7 @@
 import { accessSync, constants, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, join } from "node:path";
+import { SECRETS_FILE } from "../config/secrets.ts";
 import { digest } from "../digest.ts";
 import { Failure } from "../failure.ts";
 import type { Repo } from "../git/repo.ts";
@@ -14,17 +15,27 @@ export const SYSTEM: string[] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/li
 
 const USUAL = ["git", "bash", "make", "npm", "npx", "pnpm", "yarn", "bun", "deno", "uv", "uvx"];
 
-// Version managers put a shim on PATH that needs the whole manager. Each of these prints the real program.
-const STACKS: { files: RegExp; tool: string; ask: string[] }[] = [
+// A version manager puts stand-ins on PATH that need the whole manager.
+const SHIMS = /\/(shims|\.volta\/bin)\/?$/;
+
+// `ask` makes the first of `tools` print the folder of the real toolchain.
+const STACKS: { files: RegExp; tools: string[]; ask: string[] }[] = [
   {
     files: /^(pyproject\.toml|requirements.*\.txt|.*\.py)$/,
-    tool: "python3",
-    ask: ["-I", "-c", "import sys; print(sys.base_prefix)"],
+    tools: ["python3", "python", "pip"],
+    ask: ["-I", "-S", "-c", "import sys; print(sys.base_prefix)"],
   },
-  { files: /^Cargo\.toml$/, tool: "rustc", ask: ["--print", "sysroot"] },
-  { files: /^go\.mod$/, tool: "go", ask: ["env", "GOROOT"] },
-  { files: /^Gemfile$/, tool: "ruby", ask: ["-e", "puts RbConfig::CONFIG['prefix']"] },
+  { files: /^Cargo\.toml$/, tools: ["rustc", "cargo"], ask: ["--print", "sysroot"] },
+  { files: /^go\.mod$/, tools: ["go"], ask: ["env", "GOROOT"] },
+  { files: /^Gemfile$/, tools: ["ruby", "bundle"], ask: ["-e", "puts RbConfig::CONFIG['prefix']"] },
 ];
+
+export interface Wanted {
+  /** The agent CLIs, which may be missing. */
+  commands: string[];
+  /** AGENT_TOOLS: names of programs, or paths of folders. */
+  tools: string[];
+}
 
 export interface Toolchain {
   /** To bind read-only. */
@@ -39,8 +50,12 @@ export function isWithin(path: string, folder: string): boolean {
   return `${path}/`.startsWith(folder === "/" ? folder : `${folder}/`);
 }
 
-export function which(name: string): string | undefined {
-  const candidates = (hostEnv().PATH ?? "").split(delimiter).map((folder) => join(folder, name));
+const isSystem = (path: string): boolean => SYSTEM.some((folder) => isWithin(path, folder));
+const real = (path: string): string => (existsSync(path) ? realpathSync(path) : path);
+const hostPath = (): string[] => (hostEnv().PATH ?? "").split(delimiter);
+
+export function which(name: string, folders: string[] = hostPath()): string | undefined {
+  const candidates = folders.map((folder) => join(folder, name));
   return candidates.find((path) => {
     try {
       accessSync(path, constants.X_OK);
@@ -51,15 +66,29 @@ export function which(name: string): string | undefined {
   });
 }
 
-/** `wanted` has the agent CLIs and AGENT_TOOLS: names of programs, or absolute paths of folders. */
-export async function findToolchain(repo: Repo, wanted: string[]): Promise<Toolchain> {
+/** `store` is where other sandboxes keep their files. */
+export async function findToolchain(repo: Repo, { commands, tools }: Wanted, store: string): Promise<Toolchain> {
   const [paths, bins, links] = [new Set<string>(), new Set<string>(), new Map([["node", process.execPath]])];
-  const isPrivate = (folder: string): boolean =>
-    [homedir(), join(homedir(), ".local"), repo.root].some((path) => isWithin(path, folder));
+  const own = [homedir(), join(homedir(), ".local"), SECRETS_FILE, store, repo.root, repo.gitDir].map(real);
+  const isPrivate = (folder: string): boolean => own.some((path) => isWithin(path, real(folder)));
+  // What is in the checkout, such as an active virtual environment, is the user's and may run what has landed.
+  const isOutside = (path: string): boolean => !isWithin(real(path), repo.root);
+  const search = hostPath().filter(isOutside);
+  // The programs that Node's shims stand for lie beside Node.
+  const besideNode = isSystem(process.execPath) ? [] : [dirname(process.execPath)];
+  const unshimmed = search.flatMap((folder) => (SHIMS.test(folder) ? besideNode : [folder]));
 
-  for (const name of [...USUAL, ...wanted]) {
-    const found = name.startsWith("/") ? undefined : which(name);
-    if (found && !isWithin(found, join(repo.root, "node_modules"))) links.set(name, realpathSync(found));
+  const named = tools.map((tool) => tool.replace(/^~(?=\/|$)/, homedir()));
+  const folders = named.filter((tool) => tool.startsWith("/"));
+  const absent = named.find((tool) => !(folders.includes(tool) ? existsSync(tool) : which(tool, search)));
+  if (absent) throw new Failure(`AGENT_TOOLS names ${absent}, which is not on this machine`);
+  const tooWide = folders.find(isPrivate);
+  if (tooWide) throw new Failure(`a sandbox cannot be shown ${tooWide}, which holds your own files; check AGENT_TOOLS`);
+
+  const programs = named.filter((tool) => !folders.includes(tool) && !STACKS.some(({ tools }) => tools.includes(tool)));
+  for (const name of [...USUAL, ...commands, ...programs]) {
+    const found = which(name, unshimmed);
+    if (found && isOutside(found)) links.set(name, realpathSync(found));
   }
   for (const program of links.values()) {
     const prefix = dirname(dirname(program));
@@ -72,11 +101,8 @@ export async function findToolchain(repo: Repo, wanted: string[]): Promise<Toolc
     for (const path of npmFolder ? [npmFolder] : parts) paths.add(path);
   }
 
-  for (const folder of [...(await stackPrefixes(repo)), ...wanted.filter((name) => name.startsWith("/"))]) {
-    if (isPrivate(folder))
-      throw new Failure(
-        `a sandbox cannot be shown ${folder}, which holds your home folder or the repository; check AGENT_TOOLS`,
-      );
+  const prefixes = (await stackPrefixes(repo, named, search)).filter((prefix) => !isPrivate(prefix));
+  for (const folder of [...prefixes, ...folders]) {
     paths.add(folder);
     bins.add(existsSync(join(folder, "bin")) ? join(folder, "bin") : folder);
   }
@@ -86,7 +112,7 @@ export async function findToolchain(repo: Repo, wanted: string[]): Promise<Toolc
     statSync(path, { throwIfNoEntry: false })?.mtimeMs,
   ]);
   return {
-    paths: [...paths].filter((path) => !SYSTEM.some((folder) => isWithin(path, folder))),
+    paths: [...paths].filter((path) => !isSystem(path)),
     bins: [...bins],
     links,
     version: digest(changed),
@@ -94,10 +120,13 @@ export async function findToolchain(repo: Repo, wanted: string[]): Promise<Toolc
 }
 
 // Asked from /, so that no version file or setting from the checkout has a say in what runs on the host.
-async function stackPrefixes(repo: Repo): Promise<string[]> {
+async function stackPrefixes(repo: Repo, named: string[], search: string[]): Promise<string[]> {
   const files = readdirSync(repo.root);
-  const sh = shell({ env: hostEnv(/^(PYENV|RBENV|RUSTUP|CARGO_HOME|ASDF|MISE|GOROOT)/), seconds: 20 });
-  const inUse = STACKS.filter((stack) => files.some((file) => stack.files.test(file)) && which(stack.tool));
-  const answers = await Promise.all(inUse.map(({ tool, ask }) => sh.try`${tool} ${ask}`));
+  const env = { ...hostEnv(/^(PYENV|RBENV|RUSTUP|CARGO_HOME|ASDF|MISE|GOROOT)/), PATH: search.join(delimiter) };
+  const sh = shell({ env, seconds: 20 });
+  const inUse = STACKS.filter(
+    (stack) => files.some((file) => stack.files.test(file)) || stack.tools.some((tool) => named.includes(tool)),
+  );
+  const answers = await Promise.all(inUse.map(({ tools: [tool = ""], ask }) => sh.try`${tool} ${ask}`));
   return answers.map(({ stdout }) => stdout.trim()).filter((prefix) => prefix.startsWith("/") && prefix !== "/usr");
 }

@@ -171,8 +171,9 @@ test("a sandbox can be entered after the process that started it was killed", as
   const program = `
     const { openRun } = await import("./lib/run.ts");
     const { Sandbox } = await import("./lib/sandboxes/sandbox.ts");
-    const { backend } = await (await openRun(process.env.REPO)).sandboxes();
-    const sandbox = await Sandbox.start(backend, undefined);
+    const { Gateway } = await import("./lib/gateway/gateway.ts");
+    const run = await openRun(process.env.REPO);
+    const sandbox = await Sandbox.start((await run.sandboxes()).backend, new Gateway(run.config));
     await sandbox.run(process.argv[1], { stdout: () => console.log(sandbox.name) });`;
   const args = ["--import", "tsx", "--input-type=module", "-e", program, `${LINGER}; echo ready; sleep 300`];
   const launcher = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] });

@@ -111,7 +111,7 @@ logs() { find "$PROJECT/.git/nightcrew/logs" -name "*$1.log" -print0 | sort -zV 
 bare_path() {
   local tool folder=$BATS_TEST_TMPDIR/bare
   mkdir -p "$folder"
-  for tool in node git make bash sh env basename cat chmod cmp cp cut dirname find grep head ln ls mkdir mktemp mv ps rm sed \
+  for tool in node git make bash sh env basename cat chmod cmp cp cut dirname echo find grep head ln ls mkdir mktemp mv ps rm sed \
     sleep sort tail touch tr true wc xargs "$@"; do
     ln -sf "$(type -P "$tool")" "$folder/$tool"
   done

@@ -18,5 +18,5 @@ sweep() {
 }
 
 : >.git/info/exclude
-git clean -q -ffdx
+git clean -q -ffdx 2>/dev/null || { chmod -R u+rwX . && git clean -q -ffdx; }
 sweep "$NIGHTCREW_ROOT/home"
