@@ -1,8 +1,11 @@
 #!/usr/bin/env bash
-# Install and start real Docker, Podman and bubblewrap on a Debian machine, as root, with no image registry.
+# Install and start real Docker, Podman and bubblewrap on Debian or Ubuntu, as root, with no image registry.
 #   .ci/engines.sh start   then   . /var/tmp/nightcrew-engines/env
+#   .ci/engines.sh running
 #   .ci/engines.sh stop
 set -euo pipefail
+# The ordinary user has to read what is installed here.
+umask 022
 
 kit=$(cd "$(dirname "$0")/.." && pwd)
 dir=/var/tmp/nightcrew-engines
@@ -10,10 +13,14 @@ namespace=nightcrew-engines
 image=localhost/nightcrew-test:base
 npm_image=localhost/nightcrew-test:npm
 user=nightcrew-test
+pause=$dir/run/libpod/tmp/pause.pid
+pause_name='(catatonit|podman)'
 
 install_packages() {
-  local packages=(docker.io podman runc catatonit bubblewrap iproute2 debootstrap uidmap shellcheck)
-  dpkg -s "${packages[@]}" >/dev/null 2>&1 && return
+  local packages=(podman catatonit bubblewrap iproute2 debootstrap debian-archive-keyring uidmap shellcheck procps)
+  # Docker's own packages conflict with the distribution's.
+  command -v dockerd >/dev/null && command -v runc >/dev/null || packages+=(docker.io runc)
+  [ "$(dpkg-query -W -f '${Status}\n' "${packages[@]}" 2>/dev/null | grep -c 'ok installed')" = ${#packages[@]} ] && return
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null
 }
@@ -36,23 +43,23 @@ start_docker() {
 
 # Debian with git, make and this machine's Node: a stand-in for the node image on Docker Hub.
 make_image() {
-  [ -f "$dir/image.tar" ] && return
-  local root=$dir/rootfs mirror prefix
+  local root=$dir/rootfs mirror prefix stamp
+  stamp="$(node --version) $(npm --version) $(declare -f make_image | cksum)"
+  [ "$(cat "$dir/image.stamp" 2>/dev/null)" = "$stamp" ] && docker image inspect "$image" >/dev/null 2>&1 && return
   # shellcheck disable=SC2016 # apt expands this
   mirror=$(apt-get update -qq && apt-get indextargets --format '$(REPO_URI)' 'Release: bookworm' | sed -n 1p)
   prefix=$(dirname "$(dirname "$(node -p process.execPath)")")
   rm -rf "$root"
-  debootstrap --variant=minbase --include=git,ca-certificates,make,libstdc++6,procps bookworm "$root" "$mirror" >/dev/null
+  debootstrap --variant=minbase --include=git,ca-certificates,make,libstdc++6,procps bookworm "$root" \
+    "${mirror:-http://deb.debian.org/debian}" >/dev/null
   mkdir -p "$root/usr/lib/node_modules"
   cp -a "$prefix"/bin/{node,npm,npx} "$root/usr/bin/"
   cp -a "$prefix/lib/node_modules/npm" "$root/usr/lib/node_modules/"
   rm -rf "$root"/var/cache/apt/archives/*.deb "$root"/var/lib/apt/lists/* "$root"/usr/share/{doc,man,locale}/*
   : >"$root/etc/resolv.conf"
   tar -C "$root" -c . | docker import -c 'ENV PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin' - "$image" >/dev/null
-  docker save "$image" -o "$dir/image.part"
-  chmod a+r "$dir/image.part"
-  mv "$dir/image.part" "$dir/image.tar"
   rm -rf "$root"
+  echo "$stamp" >"$dir/image.stamp"
 }
 
 # Every adapter's pinned CLI, for bubblewrap. Containers get theirs from docker/Dockerfile's own `npm install`, and
@@ -68,7 +75,7 @@ install_clis() {
     --no-audit --no-fund --loglevel=error $packages
   printf 'offline=true\nregistry=%s\n' "$(npm config get registry)" >"$dir/npm/.npmrc"
   printf 'FROM %s\nCOPY . /root/\n' "$image" >"$dir/npm/Dockerfile"
-  docker build -q -t "$npm_image" "$dir/npm" >/dev/null
+  docker build -q -t "$npm_image" "$dir/npm" >"$dir/build.log" 2>&1 || { cat "$dir/build.log" >&2 && return 1; }
   docker image prune -f >/dev/null
   rm -rf "$dir/npm"
   echo "$stamp" >"$dir/clis/stamp"
@@ -79,19 +86,39 @@ as_user() {
     XDG_RUNTIME_DIR="$dir/run" CONTAINERS_CONF="$CONTAINERS_CONF" STORAGE_DRIVER=overlay "$@"
 }
 
-start_podman() {
-  printf '[containers]\ndefault_ulimits=["nofile=4096:4096","nproc=4096:4096"]\n[engine]\nruntime="runc"\n' >"$CONTAINERS_CONF"
-  podman image exists "$image" || podman load -q -i "$dir/image.tar" >/dev/null
-  id "$user" >/dev/null 2>&1 || useradd -m "$user"
-  install -d -m 700 -o "$user" "$dir/run"
-  as_user podman image exists "$image" || as_user podman load -q -i "$dir/image.tar" >/dev/null
+# Gives Podman the image that Docker has, unless it has that very one. Arguments: the command that runs Podman.
+share_image() {
+  local id
+  id=$("$@" image inspect --format '{{.Id}}' "$image" 2>/dev/null) || true
+  [ "sha256:$id" = "$(docker image inspect --format '{{.Id}}' "$image")" ] && return
+  docker save "$image" | "$@" load -q >/dev/null
 }
 
-# A pid file can outlive its process, so the name is checked before the signal is sent.
+start_podman() {
+  printf '[containers]\ndefault_ulimits=["nofile=4096:4096","nproc=4096:4096"]\n[engine]\nruntime="runc"\n' >"$CONTAINERS_CONF"
+  share_image podman
+  id "$user" >/dev/null 2>&1 || useradd -m "$user"
+  # Podman counts on this folder being emptied when its processes are gone, as after a reboot.
+  pid_in "$pause" "$pause_name" >/dev/null || rm -rf "$dir/run"
+  install -d -m 700 -o "$user" "$dir/run"
+  share_image as_user podman
+}
+
+# A pid file can outlive its process, so the process's name is checked too.
+pid_in() {
+  local pid
+  pid=$(cat "$1" 2>/dev/null) && ps -o stat=,comm= -p "$pid" | grep -qE "^[^Z]\S* +$2" && echo "$pid"
+}
+
+# It waits, since a daemon that is still ending would keep the next one from starting.
 end_process() {
   local pid
-  pid=$(cat "$1" 2>/dev/null) || return 0
-  if grep -qsE "$2" "/proc/$pid/comm"; then kill "$pid"; fi
+  pid=$(pid_in "$@") || return 0
+  kill "$pid"
+  for _ in $(seq 300); do
+    ps -o stat= -p "$pid" | grep -qv Z || return 0
+    sleep 0.1
+  done
 }
 
 mkdir -p "$dir"
@@ -108,16 +135,16 @@ case ${1-} in
     install_packages
     start_docker
     make_image
-    docker image inspect "$image" >/dev/null 2>&1 || docker load -q -i "$dir/image.tar"
     start_podman
     install_clis
     ;;
+  running) pid_in "$dir/docker.pid" dockerd >/dev/null ;;
   stop)
-    end_process "$dir/docker.pid" '^dockerd$'
-    end_process "$dir/run/libpod/tmp/pause.pid" '^(catatonit|podman)'
+    end_process "$dir/docker.pid" dockerd
+    end_process "$pause" "$pause_name"
     ;;
   *)
-    echo "usage: $kit/.ci/engines.sh start|stop" >&2
+    echo "usage: $kit/.ci/engines.sh start|running|stop" >&2
     exit 1
     ;;
 esac
