@@ -3,7 +3,6 @@
 import { type Args, command } from "./command.ts";
 import type { Pass } from "./events.ts";
 import { Failure } from "./failure.ts";
-import { landedOn } from "./git/landed.ts";
 import { baseCommit, short } from "./git/repo.ts";
 import { hold } from "./hold.ts";
 import { checkAgents } from "./preflight.ts";
@@ -11,7 +10,7 @@ import { needsPerson } from "./progress.ts";
 import { finishLandings, resume } from "./recover.ts";
 import type { Run } from "./run.ts";
 import { print } from "./terminal.ts";
-import { lockName, pick } from "./tickets.ts";
+import { landings, lockName, pick } from "./tickets.ts";
 import { named, type Ticket } from "./trackers/ticket.ts";
 
 /** Runs `main` on the ticket that N= names, while no other process can work on it. */
@@ -21,7 +20,7 @@ export function ticketCommand(
 ): void {
   command(meta, async (run, args) => {
     const ticket = await pick(run, args.N ?? "");
-    const landed = (await landedOn(run.repo, await baseCommit(run.repo)))(ticket);
+    const landed = (await landings(run, await baseCommit(run.repo)))(ticket);
     if (landed) {
       await finishLandings(run);
       return print(`ticket ${ticket.id} has already landed, as ${short(landed)}; more work needs a new ticket`);

@@ -106,7 +106,9 @@ export type TicketEvent =
   | { type: "conflict"; ticket: string; files: string[] }
   | { type: "waiting"; ticket: string; reason: string }
   | { type: "held"; ticket: string; reason: string; revision: string; landable: boolean }
-  | { type: "requeued"; ticket: string; note: string }
+  | { type: "requeued"; ticket: string; note: string; heard?: string[] }
+  | { type: "published"; ticket: string; title: string; number: number; url: string; head: string; opened: boolean }
+  | { type: "pull"; ticket: string; state: "open" | "due" | "taken" | "closed"; head?: string; retryAt?: number }
   | { type: "replaced"; ticket: string; branch: string }
   | {
       type: "landed";
@@ -115,6 +117,8 @@ export type TicketEvent =
       fingerprint: string;
       commit: string;
       tip?: string;
+      /** The address of its pull request. A person's merge has no trailer, so only this says that it landed. */
+      pull?: string;
       changelog: string[];
       followups: string[];
     };

@@ -23,15 +23,15 @@ export async function hold(run: Run, ticket: Ticket, why: string, landable: bool
   say(`held: ${reason} (${next})`, ticket);
 }
 
-export async function requeue(run: Run, ticket: Ticket, note: string = ""): Promise<void> {
+export async function requeue(run: Run, ticket: Ticket, note: string = "", heard?: string[]): Promise<void> {
   if (ticket.status !== "queued" || note)
     await run.tracker.update(ticket, "queued", note && `a person's note: ${note}`);
-  run.journal.append({ type: "requeued", ticket: ticket.id, note });
+  run.journal.append({ type: "requeued", ticket: ticket.id, note, heard });
 }
 
 export function noteWaiting(
   run: Run,
-  ticket: Ticket,
+  ticket: { id: string },
   reason: string,
   { quietly = false }: { quietly?: boolean } = {},
 ): void {

@@ -11,6 +11,8 @@ import { State } from "./state.ts";
 const VERSION = 1;
 
 export class Journal {
+  /** Hears of each event that this process appends. */
+  listener?: (event: Event, before: Progress) => void;
   private state = new State();
   private offset = 0;
   private torn = false;
@@ -39,11 +41,12 @@ export class Journal {
   }
 
   append(event: Event): void {
-    this.read();
+    const before = this.progress({ id: "ticket" in event ? event.ticket : "" });
     const stored = { v: VERSION, at: new Date().toISOString(), ...event };
     const line = JSON.stringify(stored, (_, value) => (typeof value === "string" ? redact(value) : value));
     mkdirSync(dirname(this.path), { recursive: true });
     appendFileSync(this.path, `${this.torn ? "\n" : ""}${line}\n`);
+    this.listener?.(event, before);
   }
 
   private applyLine(line: string): void {

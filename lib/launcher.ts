@@ -8,8 +8,10 @@ import type { Red } from "./events.ts";
 import { Failure, Fatal, messageOf, Outage, Paused, Waiting } from "./failure.ts";
 import { noteWaiting } from "./hold.ts";
 import { pidOf } from "./lock.ts";
+import { isInPull } from "./progress.ts";
 import type { Entry } from "./queue.ts";
 import { reconcile, resume, sweep } from "./recover.ts";
+import { RemoteWatch } from "./remote-watch.ts";
 import type { Run } from "./run.ts";
 import { say } from "./terminal.ts";
 import { lockName, type Queue, readQueue, reread } from "./tickets.ts";
@@ -43,7 +45,10 @@ export class Launcher {
   private readonly reported = new Set<string>();
   private readonly base: BaseWatch;
   private readonly backoff: Backoff;
+  private readonly remote: RemoteWatch;
   private errors = 0;
+  /** Some ticket's work has ended since the launcher was last idle. */
+  private hasEnded = false;
   private woken = false;
   private onWake?: () => void;
 
@@ -52,6 +57,7 @@ export class Launcher {
     private readonly plan: Plan,
   ) {
     this.backoff = new Backoff(Boolean(plan.forever));
+    this.remote = new RemoteWatch(run, plan.only, (message) => this.sayOnce(message));
     this.base = new BaseWatch(run, plan.gateBase, (error) => {
       if (error) this.everyTicketFailed(error);
       this.wake();
@@ -70,12 +76,15 @@ export class Launcher {
     const tidying = setInterval(() => sweep(run).catch((error) => this.sayOnce(messageOf(error))), TIDY_MS).unref();
     while (!run.signal.aborted) {
       const wasBusy = this.active.size > 0 || this.base.isBusy;
+      await this.remote.tendPulls(!wasBusy && this.hasEnded);
+      if (!wasBusy) this.hasEnded = false;
       const more = await this.look().catch((error) => this.lookFailed(error));
-      if (!plan.forever && !wasBusy && !more) break;
+      if (!plan.forever && !wasBusy && !more && !this.remote.isPending) break;
       await this.nap();
     }
     clearInterval(tidying);
     while (this.active.size > 0 || this.base.isBusy) await this.nap();
+    await this.remote.signOff();
     if (run.signal.aborted && !(plan.forever && run.signal.reason instanceof Stopped)) throw run.signal.reason;
     return this.errors === 0 && !this.base.isRed;
   }
@@ -87,6 +96,8 @@ export class Launcher {
     const queue = await readQueue(this.run);
     this.reportProblems(queue);
     await this.stopUnwanted(queue);
+    await this.remote.showState(queue);
+    if (this.remote.isPaused) return false;
 
     const pause = this.backoff.current;
     const ready = queue.entries.filter((entry) => !wasActive.has(entry.ticket.id) && this.canStart(entry));
@@ -106,10 +117,11 @@ export class Launcher {
     return this.active.size > 0;
   }
 
-  private canStart({ ticket, state, blockedBy }: Entry): boolean {
+  private canStart({ ticket, state, blockedBy, progress }: Entry): boolean {
     const isChosen = this.plan.only?.includes(ticket.id) ?? true;
     return (
       isChosen &&
+      (!isInPull(progress) || Boolean(progress.held)) &&
       (state === "ready" || state === "working") &&
       blockedBy.length === 0 &&
       performance.now() >= (this.retryAt.get(ticket.id) ?? 0)
@@ -144,8 +156,8 @@ export class Launcher {
       await this.plan.pipeline(run, ticket, freeSlot);
       this.backoff.succeeded();
       const after = run.journal.progress(ticket);
-      if (after.waiting || after === progress)
-        this.retryAt.set(ticket.id, performance.now() + (run.dryRun ? Infinity : 3000));
+      if ((after.waiting && !isInPull(after)) || after === progress)
+        this.retryLater(ticket, run.dryRun ? Infinity : undefined);
       if (run.journal.read().crashes >= MAX_CRASHES)
         throw new Fatal(
           `${MAX_CRASHES} agents in a row died without doing anything; see the logs that make agent-report names`,
@@ -157,6 +169,7 @@ export class Launcher {
       .finally(() => {
         lock[Symbol.dispose]();
         this.active.delete(ticket.id);
+        this.hasEnded = true;
         this.wake();
       });
     return true;
@@ -168,8 +181,14 @@ export class Launcher {
     if (error instanceof Fatal || error instanceof Outage) return this.everyTicketFailed(error);
     if (process.env.DEBUG) console.error(error);
     if (!(error instanceof Waiting)) this.errors++;
-    this.retryAt.set(ticket.id, performance.now() + (error instanceof Waiting ? 3000 : 60_000));
+    this.retryLater(ticket, error instanceof Waiting ? undefined : 60);
     noteWaiting(run, ticket, messageOf(error));
+  }
+
+  private retryLater(ticket: Ticket, seconds?: number): void {
+    const { tracker, config } = this.run;
+    const usual = tracker.files && config.AGENT_LAND === "local" ? 3 : Math.max(3, config.AGENT_IDLE_SLEEP);
+    this.retryAt.set(ticket.id, performance.now() + (seconds ?? usual) * 1000);
   }
 
   private everyTicketFailed(error: unknown): void {
@@ -195,7 +214,8 @@ export class Launcher {
       const now = queued.has(active.ticket.id)
         ? active.ticket
         : await reread(this.run, active.ticket).catch(() => active.ticket);
-      active.unwantedSince = now?.status === "queued" ? undefined : (active.unwantedSince ?? performance.now());
+      const isWanted = now?.status === "queued" && this.run.journal.progress(active.ticket).pull?.state !== "taken";
+      active.unwantedSince = isWanted ? undefined : (active.unwantedSince ?? performance.now());
       if (performance.now() - (active.unwantedSince ?? Infinity) < LOOK_MS / 2) continue;
       say("it is no longer queued, so its agent stops; its branch stays", active.ticket);
       active.stop.abort(new Stopped("the ticket is no longer queued"));

@@ -12,7 +12,7 @@ import { say } from "./terminal.ts";
 import type { Ticket } from "./trackers/ticket.ts";
 
 export async function checkGates({ repo, config }: Run): Promise<void> {
-  const base = await baseCommit(repo);
+  const base = await (repo.fetchBase?.() ?? baseCommit(repo));
   if (config.gates.length === 0)
     throw new Failure(`there are no gates; add a line such as GATE_TEST=npm test to ${repo.root}/agent.config`);
   await checkSupported(repo, base);

@@ -1,8 +1,23 @@
 // Where a ticket stands on its path, as a pure function of its events.
 
 import type { Settings, Step } from "./config/schema.ts";
-import type { Pass, Red, Report, Started, TicketEvent } from "./events.ts";
+import type { Pass, Red, Report, Started, Stored, TicketEvent } from "./events.ts";
 import { dollars } from "./spend/ledger.ts";
+
+export interface Pull {
+  number: number;
+  url: string;
+  /** The ticket's, for when the ticket is gone by the time that it is merged. */
+  title: string;
+  /** The commit that is on the remote. */
+  head: string;
+  pushedAt: number;
+  /** `open` waits for CI or a person, `due` for the lander, and `taken` is in a person's hands. */
+  state: "open" | "due" | "taken";
+  retryAt?: number;
+  /** The comments that an agent has been given. */
+  heard: string[];
+}
 
 export interface Progress {
   next: Step | "land";
@@ -31,6 +46,9 @@ export interface Progress {
   /** What the last review asked for, so that the next one can check it. */
   asked: string[];
   rounds: { repair: number; resolve: number; invalid: number };
+  pull?: Pull;
+  /** Its latest steps, in words. */
+  history: string[];
   summary: string;
   changelog: string[];
   followups: Report["followups"];
@@ -43,13 +61,15 @@ export const FRESH: Progress = {
   conflicts: [],
   asked: [],
   rounds: { repair: 0, resolve: 0, invalid: 0 },
+  history: [],
   summary: "",
   changelog: [],
   followups: [],
 };
 
-export function advance(before: Progress, event: TicketEvent): Progress {
-  const now = { ...before, waiting: undefined };
+export function advance(before: Progress, event: Stored<TicketEvent>): Progress {
+  const step = inWords(event);
+  const now = { ...before, waiting: undefined, history: step ? [...before.history.slice(-29), step] : before.history };
   switch (event.type) {
     case "started": {
       const halfApproved = event.step === "review" && !event.thenSecond ? now.halfApproved : undefined;
@@ -76,9 +96,36 @@ export function advance(before: Progress, event: TicketEvent): Progress {
     case "held":
       return { ...now, held: { reason: event.reason, revision: event.revision, landable: event.landable } };
     case "requeued": {
-      const released = { ...now, held: undefined, stuck: undefined, isAsking: false, rounds: FRESH.rounds, usd: 0 };
+      const pull = now.pull && { ...now.pull, heard: [...now.pull.heard, ...(event.heard ?? [])] };
+      const released = {
+        ...now,
+        held: undefined,
+        stuck: undefined,
+        isAsking: false,
+        rounds: FRESH.rounds,
+        usd: 0,
+        pull,
+      };
       // A note on finished work asks for a change. At any other step, the next pass reads it in the ticket.
       return event.note && now.next === "land" ? { ...released, next: "repair", issues: [event.note] } : released;
+    }
+    case "published": {
+      const { number, url, title, head } = event;
+      const pull: Pull = {
+        number,
+        url,
+        title,
+        head,
+        pushedAt: Date.parse(event.at),
+        state: "open",
+        heard: now.pull?.heard ?? [],
+      };
+      // The commits that publishing adds change nothing that was reviewed.
+      return { ...now, pull, approved: now.approved && head };
+    }
+    case "pull": {
+      const { state, retryAt, head = now.pull?.head ?? "" } = event;
+      return { ...now, pull: now.pull && state !== "closed" ? { ...now.pull, state, retryAt, head } : undefined };
     }
     case "replaced":
     case "landed":
@@ -86,6 +133,18 @@ export function advance(before: Progress, event: TicketEvent): Progress {
     default:
       return before;
   }
+}
+
+function inWords(event: TicketEvent): string | undefined {
+  if (event.type === "pass")
+    return `${event.step}: ${event.step === "review" && event.outcome === "done" ? "approved" : event.outcome}`;
+  if (event.type === "red") return `${event.red.gate}: red`;
+  if (event.type === "conflict") return "a conflict with the base";
+}
+
+/** Its approved work is in a pull request, where it waits for something other than the kit. */
+export function isInPull({ next, pull, approved }: Progress): boolean {
+  return next === "land" && pull?.state === "open" && pull.head === approved;
 }
 
 function afterPass(before: Progress, pass: Pass): Progress {

@@ -87,6 +87,7 @@ function standing(ticket: Ticket, facts: Facts): Entry {
   if (ticket.status === "held" || progress.held?.revision === ticket.revision)
     return is("held", progress.held?.reason ?? ticket.reason ?? "marked ready-for-human");
   if (ticket.status === "idle") return is("idle", ticket.reason ?? "not queued");
+  if (progress.pull?.state === "taken") return is("idle", `a person has taken over ${progress.pull.url}`);
   if (facts.unlanded)
     return is(
       "held",

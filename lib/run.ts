@@ -2,6 +2,7 @@
 
 import { join } from "node:path";
 import pLimit, { type LimitFunction } from "p-limit";
+import { announcer } from "./announce.ts";
 import { type Config, loadConfig } from "./config/config.ts";
 import { passedEnv } from "./config/secrets.ts";
 import { findRoot, openRepo, type Repo } from "./git/repo.ts";
@@ -41,6 +42,10 @@ export async function openRun(
   const place = await findRoot(folder);
   const config = loadConfig(place.root, env);
   const repo = await openRepo(place, config.AGENT_BASE);
+  if (config.AGENT_LAND === "pr") {
+    repo.baseRef = `refs/nightcrew/remote/${repo.base}`;
+    repo.fetchBase = async () => (await import("./pulls/remote.ts")).fetchBase(repo);
+  }
   const stopper = new AbortController();
   let sandboxes: Promise<Sandboxes> | undefined;
   const run = {
@@ -79,6 +84,7 @@ export async function openRun(
     stop: (reason: Error) => stopper.abort(reason),
   } as Run;
   run.whole = run;
+  run.journal.listener = announcer(run);
   return run;
 }
 

@@ -1,5 +1,6 @@
 // The journal's events, folded into what the steps and the views ask about.
 
+import { dayOf } from "./clock.ts";
 import type { Event, Stored } from "./events.ts";
 import { advance, FRESH, type Progress } from "./progress.ts";
 import { Ledger } from "./spend/ledger.ts";
@@ -18,6 +19,8 @@ export class State {
   /** The latest for each account, and for each runtime's window. */
   readonly limits = new Map<string, Of<"limit">>();
   readonly plans = new Map<string, Of<"plan">>();
+  /** By day. */
+  readonly pullsOpened = new Map<string, number>();
   /** The writers' passes that have crashed since one last did not. */
   crashes = 0;
   lastRun?: Of<"run">;
@@ -54,6 +57,11 @@ export class State {
       case "plan":
         this.plans.set(`${event.runtime} ${event.window}`, event);
         break;
+      case "published": {
+        const day = dayOf(new Date(event.at));
+        this.pullsOpened.set(day, (this.pullsOpened.get(day) ?? 0) + Number(event.opened));
+        break;
+      }
       case "requeued":
         this.lastLanding.delete(event.ticket);
         break;

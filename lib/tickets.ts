@@ -1,7 +1,7 @@
 // The tracker's tickets, joined with what git and the journal know of them.
 
 import { Failure, Fatal, messageOf, Waiting } from "./failure.ts";
-import { landedOn } from "./git/landed.ts";
+import { type Landed, landedOn } from "./git/landed.ts";
 import { type Work, workOn } from "./git/merge.ts";
 import { baseCommit, fileAt, tipOf } from "./git/repo.ts";
 import { FRESH } from "./progress.ts";
@@ -19,16 +19,30 @@ export function lockName(ticket: { id: string }): string {
   return `ticket-${slugOf(ticket)}`;
 }
 
-export async function readQueue({ repo, tracker, journal, locks }: Run): Promise<Queue> {
+/** What has landed: by its trailer on the base, or in a pull request that a person merged. */
+export async function landings({ repo, journal }: Run, base: string): Promise<Landed> {
+  const byTrailer = await landedOn(repo, base);
+  const { lastLanding } = journal.read();
+  return (ticket) => {
+    const landing = lastLanding.get(ticket.id);
+    return (
+      byTrailer(ticket) ??
+      (landing?.pull && isSameTicket(landing.fingerprint, ticket.fingerprint) ? landing.commit : undefined)
+    );
+  };
+}
+
+export async function readQueue(run: Run): Promise<Queue> {
+  const { repo, tracker, journal, locks } = run;
   // In this order, a landing in the meantime shows as done in the later reads, and never as undone.
-  const landings = new Map(journal.read().lastLanding);
+  const recorded = new Map(journal.read().lastLanding);
   const listing = await tracker.list();
   const base = await baseCommit(repo);
-  const landedIn = await landedOn(repo, base);
+  const landedIn = await landings(run, base);
   const { tickets } = journal.read();
   const taken = new Set(locks.held().map(([name]) => name));
   const entries = planQueue(listing, (ticket) => {
-    const landing = landings.get(ticket.id);
+    const landing = recorded.get(ticket.id);
     return {
       progress: tickets.get(ticket.id) ?? FRESH,
       landed: landedIn(ticket),
@@ -47,7 +61,10 @@ export async function pick({ tracker }: Run, typed: string): Promise<Ticket> {
 }
 
 /** The ticket as it is now, or nothing once it is gone. While it cannot be read, its work waits. */
-export async function current({ tracker }: Run, ticket: Ticket): Promise<Ticket | undefined> {
+export async function current(
+  { tracker }: Run,
+  ticket: Pick<Ticket, "id" | "fingerprint">,
+): Promise<Ticket | undefined> {
   const now = await tracker.read(ticket.id).catch((error) => {
     throw error instanceof Fatal ? error : new Waiting(`its ticket cannot be read: ${messageOf(error)}`);
   });

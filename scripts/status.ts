@@ -1,26 +1,21 @@
 // Summary: Show what the launcher is doing, what it waits for, and what is spent
 // Usage: make agent-status [JSON=1]
 
-import { activeLimits, dailyCap } from "../lib/agent/limits.ts";
 import { clock } from "../lib/clock.ts";
 import { command } from "../lib/command.ts";
 import { pidOf } from "../lib/lock.ts";
 import { dollars } from "../lib/spend/ledger.ts";
 import { oneLine, print, printJson, table } from "../lib/terminal.ts";
 import { readQueue } from "../lib/tickets.ts";
+import { waitsOf } from "../lib/waits.ts";
 
 command(import.meta, async (run, args) => {
   const { entries, base } = await readQueue(run);
   const state = run.journal.read();
   const owner = run.locks.owner("launcher");
-  const cap = dailyCap(run);
   const view = {
     launcher: owner ? pidOf(owner) : null,
-    waits: [
-      ...(state.base?.red && state.base.commit === base ? [`${run.repo.base} is red; make gates shows why`] : []),
-      ...(cap ? [`${cap}, until midnight`] : []),
-      ...activeLimits(run).map(({ reason, until }) => `${reason}, until ${clock(Date.parse(until))}`),
-    ],
+    waits: waitsOf(run, base),
     working: entries
       .filter(({ state }) => state === "working")
       .map(({ ticket, reason, progress }) => ({ id: ticket.id, title: ticket.title, step: reason, usd: progress.usd })),

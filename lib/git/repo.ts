@@ -15,6 +15,8 @@ export interface Repo {
   base: string;
   /** Where the base is: its branch or, for pull requests, the kit's copy of the remote one. */
   baseRef: string;
+  /** Brings that copy up to date. */
+  fetchBase?(): Promise<string>;
   /** The user's git settings, with lower-case section and key names. */
   settings: Map<string, string>;
   sh: Shell;
@@ -112,13 +114,18 @@ function safeGitEnv(settings: Map<string, string>, base: string): Env {
   };
 }
 
-export async function tipOf(repo: Repo, branch: string): Promise<string | undefined> {
-  const { stdout } = await repo.sh.try`git rev-parse -q --verify ${`refs/heads/${branch}^{commit}`}`;
+export function tipOf(repo: Repo, branch: string): Promise<string | undefined> {
+  return commitAt(repo, `refs/heads/${branch}`);
+}
+
+async function commitAt(repo: Repo, ref: string): Promise<string | undefined> {
+  const { stdout } = await repo.sh.try`git rev-parse -q --verify ${`${ref}^{commit}`}`;
   return stdout.trim() || undefined;
 }
 
+/** For pull requests, this is the base as it was last fetched. */
 export async function baseCommit(repo: Repo): Promise<string> {
-  const commit = await tipOf(repo, repo.base);
+  const commit = (await commitAt(repo, repo.baseRef)) ?? (await repo.fetchBase?.());
   if (commit) return commit;
   if (!(await repo.sh`git for-each-ref --count=1 refs/heads`))
     throw new Failure("the repository has no commits yet; commit something first");

@@ -9,7 +9,12 @@ import { current } from "../tickets.ts";
 import { branchOf, type Ticket } from "../trackers/ticket.ts";
 
 /** `tip` is the branch's commit that landed. A branch that has moved on from it is kept. */
-export async function closeLanded(run: Run, ticket: Ticket, commit: string, tip?: string): Promise<void> {
+export async function closeLanded(
+  run: Run,
+  ticket: Pick<Ticket, "id" | "title" | "fingerprint">,
+  commit: string,
+  tip?: string,
+): Promise<void> {
   const { repo, tracker, journal } = run;
   const now = await current(run, ticket);
   // If the commit set the status, a file that still says otherwise belongs to another branch of the user's.
@@ -29,6 +34,7 @@ export async function closeLanded(run: Run, ticket: Ticket, commit: string, tip?
     fingerprint,
     commit,
     tip,
+    pull: progress.pull?.url,
     changelog: progress.changelog,
     followups,
   });

@@ -8,7 +8,7 @@ export type Outcome =
   | { kind: "landed"; commit: string }
   | { kind: "red"; red: Red; commit: string }
   | { kind: "conflict"; files: string[] }
-  | { kind: "held"; reasons: string[] }
+  | { kind: "held"; reasons: string[]; commit: string }
   | { kind: "waiting"; reason: string };
 
 /** A merge commit, and why it needs a person's yes, if it does. */
@@ -135,7 +135,7 @@ export class Lander<Job> {
   /** A person is asked only about work that is green. Nothing is stacked on it. */
   private async gateAside(stacked: Stacked<Job>, base: string, reasons: string[]): Promise<void> {
     if (await this.ports.gates(stacked.commit)) await this.confirmRed(stacked, base);
-    else stacked.waiter.settle({ kind: "held", reasons });
+    else stacked.waiter.settle({ kind: "held", reasons, commit: stacked.commit });
   }
 
   /** Runs the culprit's prefix once more, to rule out a flake, while the next batch goes ahead. */
@@ -145,7 +145,11 @@ export class Lander<Job> {
       waiter.settle({ kind: "waiting", reason: "the base is red" });
     else if (red) waiter.settle({ kind: "red", red, commit });
     else if (++waiter.flakes > MAX_FLAKES)
-      waiter.settle({ kind: "held", reasons: [`the gates went red and then green on it ${waiter.flakes} times`] });
+      waiter.settle({
+        kind: "held",
+        commit,
+        reasons: [`the gates went red and then green on it ${waiter.flakes} times`],
+      });
     else {
       this.line.unshift(waiter);
       await this.drain();

@@ -14,7 +14,7 @@ import { branchOf } from "../trackers/ticket.ts";
 import type { Ports } from "./lander.ts";
 import { type Job, mergeJob } from "./stack.ts";
 
-type Gates = (run: Run, commit: string, fresh?: boolean) => Promise<Red | undefined>;
+export type Gates = (run: Run, commit: string, fresh?: boolean) => Promise<Red | undefined>;
 
 const PATIENCE_SECONDS = 15;
 
@@ -81,12 +81,14 @@ async function waitForUser({ repo, signal }: Run): Promise<void> {
 }
 
 /** Why what was handed in is no longer what the user wants landed. */
-async function withdrawn({ run, ticket, tip, byHand }: Job): Promise<string | undefined> {
+export async function withdrawn({ run, ticket, tip, byHand }: Job): Promise<string | undefined> {
   const [current, now] = await Promise.all([
     byHand ? ticket : reread(run, ticket).catch(messageOf),
     tipOf(run.repo, branchOf(ticket)),
   ]);
   if (typeof current === "string") return current;
+  if (run.journal.progress(ticket).pull?.state === "taken" && !byHand)
+    return "a person has taken over its pull request";
   if (now !== tip) return "its branch changed while it waited to land";
   if (!current || (current.status !== "queued" && !byHand)) return "it is no longer queued";
   if (current.fingerprint !== ticket.fingerprint) return "its ticket was edited after the review";

@@ -27,6 +27,7 @@ export async function standard(run: Run, claimed: Ticket, freeSlot: () => void):
     if (ticket?.status !== "queued") return;
 
     const progress = run.journal.progress(ticket);
+    if (progress.pull?.state === "taken") return;
     const reason = needsPerson(progress, run.config);
     if (reason) return hold(run, ticket, reason);
 

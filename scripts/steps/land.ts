@@ -17,17 +17,22 @@ import { workOf } from "../../lib/tickets.ts";
 import { named, type Ticket } from "../../lib/trackers/ticket.ts";
 import { gateBase, gates } from "./gates.ts";
 
-const lander = perRun((run) => new Lander(localPorts(run, gates, gateBase)));
+const lander = perRun(async (run) =>
+  run.config.AGENT_LAND === "pr"
+    ? (await import("../../lib/pulls/land.ts")).pullLander(run, gates, gateBase)
+    : new Lander(localPorts(run, gates, gateBase)),
+);
 
 /** Joins the next batch. Without `byHand`, only the commit that a review approved can land. */
 export async function land(run: Run, ticket: Ticket, byHand: boolean = false): Promise<Outcome> {
   const tip = (!byHand && run.journal.progress(ticket).approved) || (await workOf(run, ticket)).tip;
-  const outcome = await lander(run).land({ run, ticket, tip, byHand });
+  const job = { run, ticket, tip, byHand };
+  const outcome = await (await lander(run)).land(job);
 
   switch (outcome.kind) {
     case "landed":
       if (run.dryRun) noteWaiting(run, ticket, "it is reviewed and green, and a real run would land it");
-      else await closeLanded(run, ticket, outcome.commit, tip);
+      else await closeLanded(run, ticket, outcome.commit, job.tip);
       break;
     case "red":
       run.journal.append({ type: "red", ticket: ticket.id, commit: outcome.commit, red: outcome.red });
@@ -51,7 +56,9 @@ ticketCommand(import.meta, async (run, ticket) => {
   await checkSigning(run.repo, (await workOf(run, ticket)).base);
   const outcome = await land(run, ticket, true);
   if (outcome.kind === "landed")
-    return print(`ticket ${ticket.id} landed on ${run.repo.base} as ${short(outcome.commit)}; nothing was pushed`);
+    return print(
+      `ticket ${ticket.id} landed on ${run.repo.base} as ${short(outcome.commit)}${run.config.AGENT_LAND === "pr" ? "" : "; nothing was pushed"}`,
+    );
   if (outcome.kind === "red") print(`${excerptOf(outcome.red.log)}\n\nlog: ${outcome.red.log}`);
   const next = { red: "agent-repair", conflict: "agent-resolve", held: "land", waiting: "land" }[outcome.kind];
   print(

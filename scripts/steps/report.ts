@@ -4,12 +4,11 @@
 
 import { command } from "../../lib/command.ts";
 import type { Red } from "../../lib/events.ts";
-import { landedOn } from "../../lib/git/landed.ts";
 import { short } from "../../lib/git/repo.ts";
 import { type Entry, release } from "../../lib/queue.ts";
 import type { Run } from "../../lib/run.ts";
 import { oneLine, print, printJson } from "../../lib/terminal.ts";
-import { readQueue } from "../../lib/tickets.ts";
+import { landings, readQueue } from "../../lib/tickets.ts";
 import { branchOf, named } from "../../lib/trackers/ticket.ts";
 
 export interface Item {
@@ -22,7 +21,7 @@ export interface Item {
 }
 
 export interface ReportView {
-  landed: { id: string; title: string; commit: string }[];
+  landed: { id: string; title: string; commit: string; pull?: string }[];
   red: Item[];
   held: Item[];
   waiting: Item[];
@@ -33,12 +32,12 @@ export interface ReportView {
 
 export async function report(run: Run, since: string): Promise<ReportView> {
   const { base, entries, problems } = await readQueue(run);
-  const landedIn = await landedOn(run.repo, base);
+  const landedIn = await landings(run, base);
   const state = run.journal.read();
-  const landings = state.landings.filter(
+  const landed = state.landings.filter(
     ({ at, ticket, fingerprint }) => at >= since && landedIn({ id: ticket, fingerprint }),
   );
-  const proposed = new Set(landings.flatMap(({ followups }) => followups));
+  const proposed = new Set(landed.flatMap(({ followups }) => followups));
   const why = ({ gate, reason }: Red): string => `${gate} failed: ${reason}`;
   const item = ({ ticket, progress, reason }: Entry, ...next: string[]): Item => ({
     id: ticket.id,
@@ -51,13 +50,13 @@ export async function report(run: Run, since: string): Promise<ReportView> {
     run.locks.owner("launcher") ? [] : [`make agent-run ${named(ticket)}`];
 
   const view: ReportView = {
-    landed: landings.map(({ ticket, title, commit }) => ({ id: ticket, title, commit })),
+    landed: landed.map(({ ticket, title, commit, pull }) => ({ id: ticket, title, commit, pull })),
     red: [],
     held: [],
     waiting: [],
     proposed: [],
     problems: problems.map(({ file, message }) => ({ file, message })),
-    changelog: landings.flatMap(({ changelog }) => changelog),
+    changelog: landed.flatMap(({ changelog }) => changelog),
   };
   if (state.base?.red && state.base.commit === base) {
     const { red } = state.base;
@@ -71,8 +70,9 @@ export async function report(run: Run, since: string): Promise<ReportView> {
   }
   for (const entry of entries) {
     const { ticket, progress, state } = entry;
-    const diff = progress.held?.landable ? [`git diff ${run.repo.base}...${branchOf(ticket)}`] : [];
-    if (state === "held") view.held.push(item(entry, ...diff, release(entry) + (diff.length > 0 ? "" : " NOTE='...'")));
+    const diff = progress.held?.landable && !progress.pull ? [`git diff ${run.repo.base}...${branchOf(ticket)}`] : [];
+    if (state === "held")
+      view.held.push(item(entry, ...diff, release(entry) + (progress.held?.landable ? "" : " NOTE='...'")));
     else if (state === "idle" && proposed.has(ticket.id))
       view.proposed.push(item({ ...entry, reason: ticket.file }, release(entry)));
     else if (state === "done" || state === "idle") continue;
@@ -95,8 +95,8 @@ export function printReport(view: ReportView): void {
     ].join("\n      ");
   const sections: [string, string[]][] = [
     [
-      "Landed (nothing was pushed)",
-      view.landed.map(({ id, title, commit }) => `${id}  ${oneLine(title)}  ${short(commit)}`),
+      view.landed.some(({ pull }) => pull) ? "Landed" : "Landed (nothing was pushed)",
+      view.landed.map(({ id, title, commit, pull }) => `${id}  ${oneLine(title)}  ${pull ?? short(commit)}`),
     ],
     ["Red", view.red.map(describe)],
     ["Needs you", view.held.map(describe)],

@@ -20,6 +20,7 @@ export async function spawn(
 ): Promise<Workspace> {
   const { repo } = run;
   const branch = branchOf(ticket);
+  await repo.fetchBase?.();
   const [base, tip, inUse] = await Promise.all([baseCommit(repo), tipOf(repo, branch), isInUse(repo, branch)]);
   if (inUse) throw new Waiting(`you have ${branch} checked out; switch to another branch, and it goes on`);
 

@@ -1,0 +1,119 @@
+// Pushes a ticket's reviewed and gated work, and opens its pull request.
+
+import { Waiting } from "../failure.ts";
+import { changes } from "../git/changes.ts";
+import { moveBranch } from "../git/checkout.ts";
+import { mergeTree, userCommit, workOn } from "../git/merge.ts";
+import { isAncestor } from "../git/repo.ts";
+import { connect, fit } from "../github/client.ts";
+import type { Job } from "../landing/stack.ts";
+import type { Pull } from "../progress.ts";
+import { oneLine, say } from "../terminal.ts";
+import { branchOf } from "../trackers/ticket.ts";
+import { fillTemplate, templateOf } from "./description.ts";
+import { push, remoteTip } from "./remote.ts";
+
+export const HELD_LABEL = "human-only-merge";
+const WITHOUT_CI = "Keep CI from running changed workflows until a person approves [skip ci]";
+
+/** `merged` is the gated merge of the job into `base`. `holds` are the reasons why only a person may merge it. */
+export async function publish(job: Job, base: string, merged: string, holds: string[]): Promise<Pull> {
+  const { run, ticket } = job;
+  const { repo, journal } = run;
+  const remote = await remoteTip(repo, ticket);
+  const head = await headFor(job, base, merged, remote, holds.length > 0);
+  const known = journal.progress(ticket).pull;
+  if (known && known.head === head && remote === head && holds.length === 0) return known;
+
+  await moveOwnBranch(job, head);
+  if (remote !== head) await push(repo, ticket, head);
+  const { number, url, opened } = await openPull(job, base, holds);
+  journal.append({ type: "published", ticket: ticket.id, title: ticket.title, number, url, head, opened });
+  say(`${opened ? "opened" : "updated"} ${url}`, ticket);
+  return journal.progress(ticket).pull as Pull;
+}
+
+/** A commit that GitHub will merge to the gated tree, and that can be pushed without force. */
+async function headFor(
+  job: Job,
+  base: string,
+  merged: string,
+  remote: string | undefined,
+  isHeld: boolean,
+): Promise<string> {
+  const { run, ticket, tip, byHand } = job;
+  const { repo } = run;
+  const { fork, pull } = run.journal.progress(ticket);
+  const work = await workOn(repo, tip, base, fork);
+  const isAhead = !remote || (await isAncestor(repo, remote, tip));
+  if (!isAhead && remote !== pull?.head) await takeInCommits(job, remote);
+  if (work.stranded && remote)
+    throw new Waiting(
+      `${repo.base} was rewritten under its pull request; close that and delete its branch on the remote`,
+    );
+
+  let head = tip;
+  const add = async (tree: string, parents: string[], message: string): Promise<void> => {
+    head = await userCommit(repo, `${tree}^{tree}`, parents, message);
+  };
+  // Its history holds commits that are not on the remote's base, and that are not ours to publish.
+  if (work.stranded) await add(merged, [base], oneLine(ticket.title));
+  else if ((await mergeTree(repo, base, work)).conflicts.length > 0)
+    await add(merged, [tip, base], `Merge ${repo.base}, and regenerate`);
+  if (remote && !isAhead) await add(head, [head, remote], "Keep the commits that were already pushed");
+
+  // A pushed workflow runs at once, with the repository's secrets.
+  const isWithoutCi = (await repo.sh`git log -1 --format=%s ${head} --`) === WITHOUT_CI;
+  const changesCi = (await changes(repo, base, merged)).some(({ path }) =>
+    /^\.github\/(workflows|actions)\//i.test(path),
+  );
+  if (changesCi && isHeld && !isWithoutCi) await add(head, [head], WITHOUT_CI);
+  if (byHand && isWithoutCi) await add(head, [head], "Let CI run, now that a person has approved");
+  return head;
+}
+
+/** Someone else has pushed to the pull request. Their commits join the branch, which is then reviewed again. */
+async function takeInCommits(job: Job, remote: string): Promise<never> {
+  const { run, ticket, tip } = job;
+  const branch = branchOf(ticket);
+  if (!run.journal.progress(ticket).pull)
+    throw new Waiting(`the remote already has a ${branch} with other commits; delete or rename it`);
+  const { tree, conflicts } = await mergeTree(run.repo, tip, { tip: remote, fork: tip, stranded: false });
+  if (conflicts.length > 0)
+    throw new Waiting(`commits pushed to its pull request conflict with ${branch}; merge them into it by hand`);
+  await moveOwnBranch(
+    job,
+    await userCommit(run.repo, tree, [tip, remote], "Merge the commits pushed to the pull request"),
+  );
+  throw new Waiting("it took in the commits pushed to its pull request, and goes back to review");
+}
+
+async function moveOwnBranch({ run, ticket, tip }: Job, to: string): Promise<void> {
+  if (!(await moveBranch(run.repo, branchOf(ticket), tip, to)))
+    throw new Waiting(`you have changed or checked out ${branchOf(ticket)}`);
+}
+
+/** One that is open is used, since the reply that made it may have been lost. A person's edits to its text stay. */
+async function openPull(
+  { run, ticket }: Job,
+  base: string,
+  holds: string[],
+): Promise<{ number: number; url: string; opened: boolean }> {
+  const { octokit, owner, repo } = await connect(run.repo);
+  const branch = branchOf(ticket);
+  const [open] = (await octokit.rest.pulls.list({ owner, repo, head: `${owner}:${branch}`, state: "open" })).data;
+  const { summary, changelog } = run.journal.progress(ticket);
+  const body = fillTemplate(await templateOf(run.repo, base), {
+    summary: fit([summary || ticket.title, ...changelog.map((line) => `- ${line}`)].join("\n").slice(0, 20_000)),
+    testing: `An agent wrote this, and another reviewed it. Merged with \`${run.repo.base}\`, it passed the gates: ${run.config.gates.map(({ name }) => name).join(", ")}.`,
+    ticket: run.tracker.name === "github" ? `Closes #${ticket.id}` : fit(`Ticket ${ticket.id}: ${ticket.file}`),
+  }).slice(0, 60_000);
+  const title = oneLine(ticket.title, 200);
+  const pull =
+    open ?? (await octokit.rest.pulls.create({ owner, repo, head: branch, base: run.repo.base, title, body })).data;
+
+  const has = new Set(pull.labels.map(({ name }) => name));
+  const labels = ["agent-produced", ...(holds.length > 0 ? [HELD_LABEL] : [])].filter((name) => !has.has(name));
+  if (labels.length > 0) await octokit.rest.issues.addLabels({ owner, repo, issue_number: pull.number, labels });
+  return { number: pull.number, url: pull.html_url, opened: run.journal.progress(ticket).pull?.number !== pull.number };
+}

@@ -1,0 +1,55 @@
+// Fetching and pushing, from the host and with the user's own credentials. Only a ticket's branch is ever pushed, and never by force.
+
+import pLimit from "p-limit";
+import { lastLine, Outage, Waiting } from "../failure.ts";
+import type { Repo } from "../git/repo.ts";
+import { connect } from "../github/client.ts";
+import { hostEnv, type Result } from "../shell.ts";
+import { branchOf } from "../trackers/ticket.ts";
+
+const NETWORK_VARIABLES =
+  /^(GIT_(SSH\w*|SSL_\w+|ASKPASS)|SSL_CERT_\w+|(https?|all|no)_proxy|GH_\w+|GITHUB_TOKEN|DBUS_SESSION_BUS_ADDRESS)$/i;
+// Asked only after the user's own helpers. The token is in the environment, so that it shows in no process list.
+const TOKEN_HELPER = '!f() { echo username=x-access-token; echo "password=$NIGHTCREW_TOKEN"; }; f';
+const NO_SUCH_REF = 2;
+const oneAtATime = pLimit(1);
+
+async function git(repo: Repo, command: string[], ...refs: string[]): Promise<Result> {
+  const { remote, token, octokit } = await connect(repo);
+  const site = new URL(octokit.request.endpoint.DEFAULTS.baseUrl).origin.replace("://api.", "://");
+  const env = { ...hostEnv(NETWORK_VARIABLES), NIGHTCREW_TOKEN: token, GCM_INTERACTIVE: "never" };
+  return repo.sh.with({ env })
+    .try`git -c ${`credential.${site}.helper=${TOKEN_HELPER}`} ${command} -- ${remote} ${refs}`;
+}
+
+/** Into a ref of the kit's own, so that none of the user's moves. */
+async function fetch(repo: Repo, branch: string, ref: string): Promise<string> {
+  const options = ["-q", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap="];
+  return oneAtATime(async () => {
+    const { code, stderr } = await git(repo, ["fetch", ...options], `+refs/heads/${branch}:${ref}`);
+    if (code !== 0) throw new Outage(`cannot fetch ${branch}: ${stderr.trim().split("\n")[0]}`);
+    return repo.sh`git rev-parse ${ref}`;
+  });
+}
+
+export function fetchBase(repo: Repo): Promise<string> {
+  return fetch(repo, repo.base, repo.baseRef);
+}
+
+/** The commit of a ticket's branch on the remote, if it is there. */
+export async function remoteTip(repo: Repo, ticket: { id: string }): Promise<string | undefined> {
+  const branch = branchOf(ticket);
+  const { code, stdout, stderr } = await git(repo, ["ls-remote", "--exit-code"], `refs/heads/${branch}`);
+  if (code === NO_SUCH_REF) return undefined;
+  if (code !== 0) throw new Outage(`cannot reach the remote: ${stderr.trim().split("\n")[0]}`);
+  const commit = stdout.split("\t")[0] ?? "";
+  return (await repo.sh.ok`git cat-file -e ${commit}`) ? commit : fetch(repo, branch, "refs/nightcrew/fetched");
+}
+
+/** With no commit, it deletes the branch. */
+export async function push(repo: Repo, ticket: { id: string }, commit: string = ""): Promise<void> {
+  const options = ["-q", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"];
+  const { code, stderr } = await git(repo, ["push", ...options], `${commit}:refs/heads/${branchOf(ticket)}`);
+  if (code !== 0)
+    throw new Waiting(`cannot push ${branchOf(ticket)}: ${/^ ! .*/m.exec(stderr)?.[0] ?? lastLine(stderr)}`);
+}

@@ -1,0 +1,63 @@
+// What the launcher does for remote services between its looks at the queue.
+
+import { Fatal, messageOf } from "./failure.ts";
+import { finishLandings } from "./recover.ts";
+import type { Run } from "./run.ts";
+import type { Queue } from "./tickets.ts";
+import { waitsOf } from "./waits.ts";
+
+export class RemoteWatch {
+  /** A person has paused the queue from the tracker. */
+  isPaused = false;
+  /** Some pull request's checks are worth waiting for. */
+  isPending = false;
+  private lookedAt = -Infinity;
+
+  constructor(
+    private readonly run: Run,
+    private readonly only: string[] | undefined,
+    private readonly report: (message: string) => void,
+  ) {}
+
+  /** At most once in AGENT_IDLE_SLEEP. With `now`, a run that is about to end takes a last look. */
+  async tendPulls(now: boolean = false): Promise<void> {
+    const { run } = this;
+    if (
+      run.config.AGENT_LAND !== "pr" ||
+      (!now && performance.now() - this.lookedAt < run.config.AGENT_IDLE_SLEEP * 1000)
+    )
+      return;
+    await this.attempt(async () => {
+      this.isPending = false;
+      this.isPending = await (await import("./pulls/tend.ts")).tendPulls(run, this.only);
+    });
+    this.lookedAt = performance.now();
+  }
+
+  async showState({ base, entries }: Queue): Promise<void> {
+    const { run } = this;
+    if (run.dryRun) return;
+    // A landing whose ticket could not be closed at the time.
+    if (entries.some(({ state, progress }) => state === "done" && progress.approved && !progress.pull))
+      await this.attempt(() => finishLandings(run));
+    await this.attempt(async () => {
+      const waits = run.tracker.heartbeat ? waitsOf(run, base).map((reason) => `- Waiting: ${reason}`) : [];
+      const isPaused = await run.tracker.heartbeat?.(["The launcher is running.", ...waits].join("\n"));
+      if (isPaused && !this.isPaused) this.report("the queue is paused from the tracker's status issue");
+      this.isPaused = Boolean(isPaused);
+    });
+  }
+
+  async signOff(): Promise<void> {
+    if (!this.run.dryRun) await this.run.tracker.heartbeat?.("The launcher has stopped.").catch(() => {});
+  }
+
+  private async attempt(work: () => Promise<void>): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      if (error instanceof Fatal) this.run.stop(error);
+      else this.report(messageOf(error));
+    }
+  }
+}
