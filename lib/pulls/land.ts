@@ -4,7 +4,7 @@ import { dayOf } from "../clock.ts";
 import { messageOf, Waiting } from "../failure.ts";
 import type { Moved } from "../git/checkout.ts";
 import { baseCommit, short } from "../git/repo.ts";
-import { connect, fit } from "../github/client.ts";
+import { connect, fit, statusOf } from "../github/client.ts";
 import { Lander, type Outcome, type Ports } from "../landing/lander.ts";
 import { type Gates, localPorts, withdrawn } from "../landing/local.ts";
 import { type Job, mergeJob } from "../landing/stack.ts";
@@ -122,7 +122,7 @@ async function mergePull(
     // The merge may have gone through with its reply lost. The next look at the base then finds it.
     if ((await fetchBase(run.repo)) !== base) return "stale";
     // 405 is a rule such as a required review, which only time will satisfy.
-    const looks = (error as { status?: number }).status === 405 ? 20 : 1;
+    const looks = statusOf(error) === 405 ? 20 : 1;
     run.journal.append({
       type: "pull",
       ticket: ticket.id,

@@ -63,7 +63,11 @@ async function tend(run: Run, id: string, pull: Pull): Promise<boolean> {
   const ticket = await run.tracker.read(id);
   if (ticket?.status !== "queued" && ticket?.status !== "held") return false;
   if (data.state === "closed") {
-    await hold(run, ticket, `${pull.url} was closed without being merged into ${run.repo.base}; queuing it again opens a new one`);
+    await hold(
+      run,
+      ticket,
+      `${pull.url} was closed without being merged into ${run.repo.base}; queuing it again opens a new one`,
+    );
     run.journal.append({ type: "pull", ticket: id, state: "closed" });
     return false;
   }
