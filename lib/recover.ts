@@ -69,7 +69,20 @@ export async function finishLandings(run: Run): Promise<void> {
   const listed = await repo.sh`git for-each-ref ${"--format=%(refname:lstrip=2) %(objectname)"} refs/heads/agent`;
   const tips = new Map(listed.split("\n").map((line) => line.split(" ") as [string, string]));
 
-  for (const ticket of (await run.tracker.list()).tickets) {
+  const { tickets: listedTickets } = await run.tracker.list();
+  // A remote tracker no longer lists a ticket once it is closed, which may have been just before a crash.
+  const ids = new Set(listedTickets.map(({ id }) => id));
+  const unfinished = [...journal.read().tickets]
+    .filter(([id, { fingerprint = "" }]) => landedIn({ id, fingerprint }))
+    .map(([id]) => id);
+  const undeleted = [...journal.read().lastLanding.values()]
+    .filter(({ ticket: id, tip }) => tip && tips.get(branchOf({ id })) === tip)
+    .map(({ ticket }) => ticket);
+  const closed = await Promise.all(
+    [...unfinished, ...undeleted].filter((id) => !ids.has(id)).map((id) => run.tracker.read(id).catch(() => undefined)),
+  );
+
+  for (const ticket of [...listedTickets, ...closed.filter((it) => it !== undefined)]) {
     const commit = landedIn(ticket);
     const tip = tips.get(branchOf(ticket));
     const { lastLanding, tickets } = journal.read();

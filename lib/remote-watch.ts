@@ -11,7 +11,7 @@ export class RemoteWatch {
   isPaused = false;
   /** Some pull request's checks are worth waiting for. */
   isPending = false;
-  private lookedAt = -Infinity;
+  private readonly lookedAt = new Map<string, number>();
 
   constructor(
     private readonly run: Run,
@@ -22,23 +22,18 @@ export class RemoteWatch {
   /** At most once in AGENT_IDLE_SLEEP. With `now`, a run that is about to end takes a last look. */
   async tendPulls(now: boolean = false): Promise<void> {
     const { run } = this;
-    if (
-      run.config.AGENT_LAND !== "pr" ||
-      (!now && performance.now() - this.lookedAt < run.config.AGENT_IDLE_SLEEP * 1000)
-    )
-      return;
+    if (run.config.AGENT_LAND !== "pr" || !(this.isDue("pulls") || now)) return;
     await this.attempt(async () => {
       this.isPending = false;
       this.isPending = await (await import("./pulls/tend.ts")).tendPulls(run, this.only);
     });
-    this.lookedAt = performance.now();
   }
 
-  async showState({ base, entries }: Queue): Promise<void> {
+  async showState({ base }: Queue): Promise<void> {
     const { run } = this;
     if (run.dryRun) return;
-    // A landing whose ticket could not be closed at the time.
-    if (entries.some(({ state, progress }) => state === "done" && progress.approved && !progress.pull))
+    // A landing's ticket may not have been closed at the time.
+    if (this.isDue("landings") && [...run.journal.read().tickets.values()].some(({ next }) => next === "land"))
       await this.attempt(() => finishLandings(run));
     await this.attempt(async () => {
       const waits = run.tracker.heartbeat ? waitsOf(run, base).map((reason) => `- Waiting: ${reason}`) : [];
@@ -50,6 +45,13 @@ export class RemoteWatch {
 
   async signOff(): Promise<void> {
     if (!this.run.dryRun) await this.run.tracker.heartbeat?.("The launcher has stopped.").catch(() => {});
+  }
+
+  private isDue(chore: string): boolean {
+    const isDue =
+      performance.now() - (this.lookedAt.get(chore) ?? -Infinity) >= this.run.config.AGENT_IDLE_SLEEP * 1000;
+    if (isDue) this.lookedAt.set(chore, performance.now());
+    return isDue;
   }
 
   private async attempt(work: () => Promise<void>): Promise<void> {

@@ -27,8 +27,11 @@ export function conditionalFetch(folder: string): (url: string, init: RequestIni
     const response = await fetch(url, { ...init, headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
     // Octokit takes a body that breaks off for an empty one, which would look like an empty queue.
     const body = await response.text();
+    // Octokit's paging reads a response's address.
+    const answer = (text: string | null, options: ResponseInit): Response =>
+      Object.defineProperty(new Response(text, options), "url", { value: url });
     if (kept && response.status === 304)
-      return new Response(kept.body, { headers: { "content-type": "application/json", link: kept.link } });
+      return answer(kept.body, { headers: { "content-type": "application/json", link: kept.link } });
 
     const [etag, link] = [response.headers.get("etag"), response.headers.get("link") ?? ""];
     const isJson = response.headers.get("content-type")?.startsWith("application/json");
@@ -37,7 +40,7 @@ export function conditionalFetch(folder: string): (url: string, init: RequestIni
       if (writes++ % PRUNE_EVERY === 0) prune(folder);
       writeFileAtomic.sync(path, JSON.stringify({ etag, link, body }), { mode: 0o600, fsync: false });
     }
-    return new Response(body || null, response);
+    return answer(body || null, response);
   };
 }
 

@@ -1,7 +1,6 @@
 // Landing through a pull request. The same lander gates the merge; what differs is how the base then moves.
 
-import { dayOf } from "../clock.ts";
-import { messageOf, Waiting } from "../failure.ts";
+import { messageOf } from "../failure.ts";
 import type { Moved } from "../git/checkout.ts";
 import { baseCommit, short } from "../git/repo.ts";
 import { connect, fit, statusOf } from "../github/client.ts";
@@ -13,7 +12,7 @@ import type { Run } from "../run.ts";
 import { say } from "../terminal.ts";
 import { landings } from "../tickets.ts";
 import { checksOn } from "./checks.ts";
-import { HELD_LABEL, publish } from "./publish.ts";
+import { checkDailyCap, HELD_LABEL, publish } from "./publish.ts";
 import { fetchBase } from "./remote.ts";
 import { labelsOf, TAKEOVER_LABEL, tidyUp } from "./tend.ts";
 
@@ -56,9 +55,7 @@ export function pullLander(run: Run, gates: Gates, gateBase: Gates): Pick<Lander
     async land(job: PullJob): Promise<Outcome> {
       const { ticket, byHand } = job;
       const { pull } = journal.progress(ticket);
-      const openedToday = journal.read().pullsOpened.get(dayOf(new Date())) ?? 0;
-      if (!pull && !byHand && openedToday >= config.AGENT_MAX_PRS_PER_DAY)
-        throw new Waiting(`today's ${openedToday} pull requests have reached AGENT_MAX_PRS_PER_DAY`);
+      checkDailyCap(job);
 
       // Work that will only be published need not stand in line.
       const mayMerge = byHand || config.AGENT_SELF_MERGE === "gates" || pull?.head === job.tip;

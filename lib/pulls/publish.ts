@@ -1,5 +1,7 @@
 // Pushes a ticket's reviewed and gated work, and opens its pull request.
 
+import pLimit from "p-limit";
+import { dayOf } from "../clock.ts";
 import { Waiting } from "../failure.ts";
 import { changes } from "../git/changes.ts";
 import { moveBranch } from "../git/checkout.ts";
@@ -14,10 +16,22 @@ import { fillTemplate, templateOf } from "./description.ts";
 import { push, remoteTip } from "./remote.ts";
 
 export const HELD_LABEL = "human-only-merge";
+const oneAtATime = pLimit(1);
 const WITHOUT_CI = "Keep CI from running changed workflows until a person approves [skip ci]";
 
 /** `merged` is the gated merge of the job into `base`. `holds` are the reasons why only a person may merge it. */
-export async function publish(job: Job, base: string, merged: string, holds: string[]): Promise<Pull> {
+export function publish(job: Job, base: string, merged: string, holds: string[]): Promise<Pull> {
+  return oneAtATime(() => publishNow(job, base, merged, holds));
+}
+
+export function checkDailyCap({ run: { journal, config }, ticket, byHand }: Job): void {
+  const opened = journal.read().pullsOpened.get(dayOf(new Date())) ?? 0;
+  if (journal.progress(ticket).pull || byHand || opened < config.AGENT_MAX_PRS_PER_DAY) return;
+  throw new Waiting("today's pull requests have reached AGENT_MAX_PRS_PER_DAY");
+}
+
+async function publishNow(job: Job, base: string, merged: string, holds: string[]): Promise<Pull> {
+  checkDailyCap(job);
   const { run, ticket } = job;
   const { repo, journal } = run;
   const remote = await remoteTip(repo, ticket);

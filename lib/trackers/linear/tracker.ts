@@ -76,7 +76,7 @@ export function linearTracker(config: Config, linear: Linear = new Linear()): Tr
     shown.set(id, { commentId, body, isWorking });
   }
 
-  async function propose(typedTitle: string, body: string, origin: Ticket): Promise<string> {
+  async function propose(typedTitle: string, body: string, origin: Pick<Ticket, "id">): Promise<string> {
     const team = await reader.team();
     const title = oneLine(typedTitle, 200) || "Follow-up";
     const filter = { team: { id: { eq: team.id } }, title: { eqIgnoreCase: title } };
