@@ -63,7 +63,7 @@ teardown() { leave_backend; }
 $(command -v git) "\$@" || exit
 case "\$*" in *" fetch "*) [ ! -e $REMOTE/refs/heads/agent/1 ] || [ -e $SYNC/moved ] || { touch $SYNC/moved && echo $bad >$REMOTE/refs/heads/main; } ;; esac
 SCRIPT
-  run -1 kit_script run.ts AGENT_SELF_MERGE=gates
+  run -1 kit_script run.ts AGENT_SELF_MERGE=gates AGENT_IDLE_SLEEP=600
   has "$output" "main moved during the merge"
   has "$output" "main is red"
   same "$(passes)" "implement:1 review:1"
