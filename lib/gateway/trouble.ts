@@ -12,6 +12,9 @@ export interface Trouble {
   resetAt?: number;
 }
 
+const UNPAID =
+  /^(insufficient_quota|credit_balance_exhausted|\w+_(spend|usage)_limit_exceeded|enforced_spend_limit_reached)$/;
+
 /** Nothing, for an error that the request itself is to blame for. */
 export function troubleOf(
   status: number,
@@ -22,9 +25,9 @@ export function troubleOf(
   const error = [body].flat()[0]?.error ?? {};
   const message = String(typeof error === "string" ? error : (error.message ?? "")).slice(0, 300);
   const details: Json[] = Array.isArray(error.details) ? error.details : [];
-  // Anthropic answers 400 when credit runs out, OpenAI 429, and Google 400 for a bad key.
+  // When money runs out, Anthropic answers 400 or 429 and OpenAI 429. Google answers 400 for a bad key.
   const isUnpaid =
-    [error.type, error.code].includes("insufficient_quota") ||
+    [error.type, error.code, error.details?.error_code].some((code) => UNPAID.test(code)) ||
     (status === 400 && /credit balance|API usage limits/i.test(message));
   const isBadKey =
     [401, 402, 403, 404].includes(status) || details.some((detail) => detail?.reason === "API_KEY_INVALID");

@@ -44,10 +44,12 @@ export const WIRES = {
       if (!usage) return { model };
       const { cached_tokens, cache_write_tokens } = usage.input_tokens_details ?? usage.prompt_tokens_details ?? {};
       const [cacheRead, cacheWrite] = [cached_tokens ?? 0, cache_write_tokens ?? 0];
-      const input = (usage.input_tokens ?? usage.prompt_tokens) - cacheRead - cacheWrite;
+      const prompt = usage.input_tokens ?? usage.prompt_tokens;
+      // Some compatible endpoints, such as Google's, count thinking in the total alone.
+      const output = Math.max(usage.output_tokens ?? usage.completion_tokens, usage.total_tokens - prompt || 0);
       return {
         model,
-        tokens: { input, cacheRead, cacheWrite, output: usage.output_tokens ?? usage.completion_tokens },
+        tokens: { input: prompt - cacheRead - cacheWrite, cacheRead, cacheWrite, output },
         final: true,
       };
     },
