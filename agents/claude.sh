@@ -10,8 +10,14 @@ export CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 DISABLE_AUTOUPDATER=1 IS_SANDB
 # Its shell tool would give up on a test suite after two minutes.
 export BASH_DEFAULT_TIMEOUT_MS=$((AGENT_GATE_TIMEOUT * 1000)) BASH_MAX_TIMEOUT_MS=$((AGENT_GATE_TIMEOUT * 1000))
 
+mkdir -p "$CLAUDE_CONFIG_DIR"
+[ ! -d "$AGENT_CAPABILITIES/skills" ] || cp -R "$AGENT_CAPABILITIES/skills" "$CLAUDE_CONFIG_DIR"
+[ -z "$AGENT_HOOK" ] || cat >"$CLAUDE_CONFIG_DIR/settings.json" <<'JSON'
+{"hooks": {"PostToolUse": [{"hooks": [{"type": "command", "command": "\"$AGENT_HOOK\" PostToolUse"}]}]}}
+JSON
+
 [ "$AGENT_STEP" = review ] && usual=opus || usual=sonnet
 
 # The last two flags keep out the branch's own settings, hooks and MCP servers.
 exec claude -p --output-format stream-json --verbose --dangerously-skip-permissions --model="${AGENT_MODEL:-$usual}" \
-  --setting-sources user --strict-mcp-config
+  --mcp-config "$AGENT_CAPABILITIES/mcp.json" --setting-sources user --strict-mcp-config

@@ -1,6 +1,7 @@
 // Everything that can be known to be wrong before an agent is paid.
 
 import { type Adapter, type Agent, adaptersInUse, agentsInUse, chooseAgent } from "./agent/adapter.ts";
+import { capabilitiesOf } from "./agent/capabilities.ts";
 import { accessFor, describeBilling } from "./agent/credentials.ts";
 import { projectRules } from "./agent/prompt.ts";
 import { Failure } from "./failure.ts";
@@ -23,6 +24,7 @@ export async function checkAgents(run: Run): Promise<void> {
   await checkGates(run);
   await checkSigning(repo, await baseCommit(repo));
   projectRules(run);
+  capabilitiesOf(run);
   const describe = async (agent: Agent): Promise<string> =>
     `${agent.adapter.name} is billed to ${describeBilling(await accessFor(agent))}`;
   const billing = new Set(await Promise.all(agentsInUse(repo.root, config).map(describe)));

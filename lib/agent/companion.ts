@@ -11,13 +11,13 @@ import { type Adapter, companionPath } from "./adapter.ts";
 
 /** The file's exports. Each is optional. */
 export interface Companion {
-  /** One of the gateway's providers, or a function that tells which from the model. */
+  /** One of the gateway's providers, or a function that tells which from the model. It may refuse the model. */
   provider?: string | ((model: string) => string);
   subscription?: Subscription;
   /** Names the vendor's login that the kit will not use, and why. Shown when there is no credential. */
   refusedLogin?: string;
   /** Makes a reader for one pass. It is given each line of stdout that is a JSON object. */
-  reader?(): (event: Json) => Reading | undefined;
+  reader?(model: string): (event: Json) => Reading | undefined;
 }
 
 /** A vendor's documented headless login. Its token enters the sandbox, in agent passes only. */

@@ -11,6 +11,7 @@ import type { Workspace } from "../sandboxes/workspace.ts";
 import { say } from "../terminal.ts";
 import { slugOf, type Ticket } from "../trackers/ticket.ts";
 import { hasSecondReview } from "./adapter.ts";
+import { capabilitiesEnv, installCapabilities } from "./capabilities.ts";
 import { collect, passFolder } from "./collect.ts";
 import { type Companion, companionOf } from "./companion.ts";
 import { availableAgent, noteLimit } from "./limits.ts";
@@ -48,7 +49,11 @@ export async function runAgent(
   };
   const folder = passFolder(sandbox, started);
   const prompt = await buildPrompt(run, ticket, workspace, step, values);
-  await Promise.all([sandbox.put(`${folder}/adapter`, adapter.script), sandbox.put(`${folder}/prompt.md`, prompt)]);
+  await Promise.all([
+    sandbox.put(`${folder}/adapter`, adapter.script),
+    sandbox.put(`${folder}/prompt.md`, prompt),
+    installCapabilities(run, sandbox, folder),
+  ]);
 
   run.signal.throwIfAborted();
   run.journal.append(started);
@@ -87,7 +92,7 @@ async function launch(
   const { config } = run;
   const folder = passFolder(sandbox, started);
   using watch = new Watch(run, started, access);
-  using transcript = new Transcript(started.log, companion, (reading) => watch.heard(reading));
+  using transcript = new Transcript(started, companion, (reading) => watch.heard(reading));
   const models = new ModelAccess(access, watch);
   sandbox.gateway.models = models;
   try {
@@ -96,6 +101,7 @@ async function launch(
       env: {
         ...run.env,
         ...models.env(sandbox.gatewayUrl),
+        ...capabilitiesEnv(run, folder),
         AGENT_STEP: started.step,
         AGENT_TICKET: started.ticket,
         AGENT_MODEL: started.model,
@@ -109,6 +115,7 @@ async function launch(
       stdout: (lines) => transcript.stdout(lines),
       stderr: (lines) => transcript.stderr(lines),
     });
+    watch.exited(code);
     return { watch, problem: code === 0 ? undefined : `exited with code ${code}` };
   } catch (error) {
     return { watch, problem: messageOf(error), wasCutOff: true };

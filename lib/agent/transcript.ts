@@ -1,5 +1,6 @@
 // A pass's two logs: what the agent said and ran, and beside it the CLI's raw events.
 
+import type { Started } from "../events.ts";
 import { parseJson } from "../gateway/wires.ts";
 import { Log } from "../log.ts";
 import { plain } from "../terminal.ts";
@@ -11,12 +12,12 @@ export class Transcript implements Disposable {
   private readonly read?: (event: unknown) => Reading | undefined;
 
   constructor(
-    path: string,
+    { log: path, model }: Started,
     { reader }: Companion,
     private readonly heard: (reading: Reading) => void,
   ) {
     this.readable = new Log(path);
-    this.read = reader?.();
+    this.read = reader?.(model);
     if (reader) this.raw = new Log(path.replace(/\.log$/, ".jsonl"));
   }
 

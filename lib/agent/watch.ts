@@ -29,6 +29,7 @@ export class Watch implements Watcher, Disposable {
   readonly signal: AbortSignal = this.stopper.signal;
   private failures = 0;
   private hasServed = false;
+  private hasSpoken = false;
   private timer?: NodeJS.Timeout;
   private reported: Record<string, Tokens> = {};
 
@@ -75,7 +76,8 @@ export class Watch implements Watcher, Disposable {
   }
 
   /** What the CLI says of its calls counts only where the gateway cannot see them. */
-  heard({ usage, trouble, plan }: Reading): void {
+  heard({ text, usage, trouble, plan }: Reading): void {
+    this.hasSpoken ||= Boolean(text);
     const { subscription, routes } = this.access;
     const known = plan && this.run.journal.read().plans.get(`${this.started.runtime} ${plan.window}`);
     if (plan && (known?.used !== plan.used || known?.resetAt !== plan.resetAt))
@@ -86,6 +88,14 @@ export class Watch implements Watcher, Disposable {
       clearTimeout(this.timer);
     }
     if (trouble) this.failed(subscription.account, { ...trouble, resetAt: trouble.resetAt ?? this.trouble?.resetAt });
+  }
+
+  /** Codex and Copilot check a subscription's token as they start. If it or the network is bad, they print no event. */
+  exited(code: number): void {
+    const { subscription, routes } = this.access;
+    if (code === 0 || !subscription || routes.length > 0 || this.hasSpoken || this.trouble) return;
+    const message = `${this.started.runtime} ended before its first model call; check the token, and see ${this.started.log}`;
+    this.trouble = { kind: "outage", status: 502, message, account: subscription.account };
   }
 
   [Symbol.dispose](): void {
