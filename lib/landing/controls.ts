@@ -2,6 +2,7 @@
 
 import { relative, resolve } from "node:path";
 import { adaptersInUse, companionPath } from "../agent/adapter.ts";
+import { capabilityPaths } from "../agent/capabilities.ts";
 import { folded, literal, matcher } from "../globs.ts";
 import { KIT } from "../kit.ts";
 import type { Run } from "../run.ts";
@@ -140,6 +141,7 @@ export async function controlsOf({ repo, config }: Run): Promise<Controls> {
     "/.nightcrew",
     "/agent.config{,.local}",
     ...fromRoot([...(KIT === repo.root ? KIT_PARTS : [KIT]), ...adapters, config.AGENT_RULES]),
+    ...fromRoot(capabilityPaths(repo.root, config)),
   ]);
   const tickets = fromRoot([ticketFolder(config)]);
   const kinds = Object.entries({
