@@ -24,7 +24,7 @@ const config = {
   allow_login_shell: false,
   analytics: { enabled: false },
   feedback: { enabled: false },
-  features: { plugins: false, apps: false, unbounded_connection_retries: false },
+  features: { plugins: false, apps: false, unbounded_connection_retries: false, omit_skill_descriptions: false },
   background_terminal_max_timeout: AGENT_GATE_TIMEOUT * 1000,
   skills: { config: branchSkills.map((path) => ({ path, enabled: false })) },
   mcp_servers: Object.fromEntries(
@@ -44,5 +44,12 @@ const toml = (value) =>
 fs.writeFileSync(`${CODEX_HOME}/config.toml`, pairs(config).join("\n"));
 JS
 
-exec codex exec --json --strict-config --dangerously-bypass-approvals-and-sandbox ${AGENT_MODEL:+"--model=$AGENT_MODEL"} \
-  ${AGENT_HOOK:+--dangerously-bypass-hook-trust} -
+code=0
+codex exec --json --strict-config --dangerously-bypass-approvals-and-sandbox ${AGENT_MODEL:+"--model=$AGENT_MODEL"} \
+  ${AGENT_HOOK:+--dangerously-bypass-hook-trust} - || code=$?
+
+# Its events leave out the model, the plan's usage and a failed turn's tokens. Its record of each thread has them.
+for record in "$CODEX_HOME"/sessions/*/*/*/*.jsonl; do
+  for type in turn_context token_count; do grep -sF "\"type\":\"$type\"" "$record" | tail -n 1 || true; done
+done
+exit "$code"

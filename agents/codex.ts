@@ -2,8 +2,10 @@
 
 import type { Reading, Subscription } from "../lib/agent/companion.ts";
 import { got, ran } from "../lib/agent/transcript.ts";
+import type { Tokens } from "../lib/events.ts";
 import { type Trouble, troubleOf } from "../lib/gateway/trouble.ts";
 import type { Json } from "../lib/gateway/wires.ts";
+import { addTokens } from "../lib/spend/ledger.ts";
 
 export const provider: string = "openai";
 
@@ -16,8 +18,32 @@ export const subscription: Subscription = {
 export const refusedLogin: string =
   "The ChatGPT login in ~/.codex/auth.json is never copied, since a second user of its refresh token would log you out";
 
-export function reader(model: string): (event: Json) => Reading | undefined {
-  return ({ type, item, usage, error, message }) => {
+export function reader(): (event: Json) => Reading | undefined {
+  const usage: Record<string, Tokens> = {};
+  let model = "unknown";
+  let trouble: Trouble | undefined;
+
+  /** One for each thread, after the CLI has ended. */
+  function totals({ info, rate_limits: limits }: Json): Reading {
+    if (info) {
+      const { input_tokens, output_tokens: output, ...cache } = info.total_token_usage;
+      const { cached_input_tokens: cacheRead = 0, cache_write_input_tokens: cacheWrite = 0 } = cache;
+      const input = input_tokens - cacheRead - cacheWrite;
+      usage[model] = addTokens(usage[model], { input, cacheRead, cacheWrite, output });
+    }
+    const [fullest] = [limits?.secondary, limits?.primary]
+      .filter(Boolean)
+      .sort((a, b) => b.used_percent - a.used_percent);
+    const plan = fullest && {
+      window: `${Math.round(fullest.window_minutes / 60)} hours`,
+      used: fullest.used_percent / 100,
+      resetAt: fullest.resets_at * 1000 || undefined,
+    };
+    const resetAt = plan?.used >= 1 ? plan.resetAt : undefined;
+    return { usage: { ...usage }, plan, trouble: trouble && { ...trouble, resetAt } };
+  }
+
+  return ({ type, item, payload, error, message }) => {
     switch (type) {
       case "item.started":
         if (item.type === "mcp_tool_call") return { text: ran(`${item.server}.${item.tool}`, item.arguments) };
@@ -27,12 +53,13 @@ export function reader(model: string): (event: Json) => Reading | undefined {
       case "error":
         return { text: `(${message})` };
       case "turn.failed":
-        return { text: `(failed: ${error.message})`, trouble: troubleIn(error.message) };
-      case "turn.completed": {
-        const { cached_input_tokens: cacheRead = 0, cache_write_input_tokens: cacheWrite = 0 } = usage;
-        const input = usage.input_tokens - cacheRead - cacheWrite;
-        return { usage: { [model || "codex default"]: { input, cacheRead, cacheWrite, output: usage.output_tokens } } };
-      }
+        trouble = troubleIn(error.message);
+        return { text: `(failed: ${error.message})`, trouble };
+      case "turn_context":
+        model = String(payload.model);
+        return undefined;
+      case "event_msg":
+        return totals(payload);
     }
   };
 }

@@ -17,7 +17,7 @@ export interface Companion {
   /** Names the vendor's login that the kit will not use, and why. Shown when there is no credential. */
   refusedLogin?: string;
   /** Makes a reader for one pass. It is given each line of stdout that is a JSON object. */
-  reader?(model: string): (event: Json) => Reading | undefined;
+  reader?(): (event: Json) => Reading | undefined;
 }
 
 /** A vendor's documented headless login. Its token enters the sandbox, in agent passes only. */

@@ -92,7 +92,7 @@ async function launch(
   const { config } = run;
   const folder = passFolder(sandbox, started);
   using watch = new Watch(run, started, access);
-  using transcript = new Transcript(started, companion, (reading) => watch.heard(reading));
+  using transcript = new Transcript(started.log, companion, (reading) => watch.heard(reading));
   const models = new ModelAccess(access, watch);
   sandbox.gateway.models = models;
   try {

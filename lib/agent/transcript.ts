@@ -1,6 +1,5 @@
 // A pass's two logs: what the agent said and ran, and beside it the CLI's raw events.
 
-import type { Started } from "../events.ts";
 import { parseJson } from "../gateway/wires.ts";
 import { Log } from "../log.ts";
 import { plain } from "../terminal.ts";
@@ -12,12 +11,12 @@ export class Transcript implements Disposable {
   private readonly read?: (event: unknown) => Reading | undefined;
 
   constructor(
-    { log: path, model }: Started,
+    path: string,
     { reader }: Companion,
     private readonly heard: (reading: Reading) => void,
   ) {
     this.readable = new Log(path);
-    this.read = reader?.(model);
+    this.read = reader?.();
     if (reader) this.raw = new Log(path.replace(/\.log$/, ".jsonl"));
   }
 

@@ -16,7 +16,7 @@ import { dailyCap } from "./limits.ts";
 /** How long a CLI may keep retrying while it has a conversation to lose. */
 const PATIENCE_MS = 5 * 60_000;
 const SHORT_WAIT_MS = 60_000;
-/** Time for a refused CLI to end by itself. */
+/** Time for a refused CLI to end by itself, and to report a subscription's usage as it does. */
 const GRACE_MS = 5000;
 
 const unpriced = perRun(() => new Set<string>());
@@ -31,6 +31,7 @@ export class Watch implements Watcher, Disposable {
   private hasServed = false;
   private hasSpoken = false;
   private timer?: NodeJS.Timeout;
+  private deadline = Infinity;
   private reported: Record<string, Tokens> = {};
 
   constructor(
@@ -45,7 +46,7 @@ export class Watch implements Watcher, Disposable {
     if (this.access.subscription) return undefined;
     const reason =
       ticketCap(this.run.journal.progress({ id: this.started.ticket }), this.run.config) ?? dailyCap(this.run);
-    if (reason && !this.capped) this.stopIn(GRACE_MS, reason);
+    if (reason) this.stopIn(GRACE_MS, reason);
     this.capped ||= Boolean(reason);
     return reason;
   }
@@ -62,7 +63,7 @@ export class Watch implements Watcher, Disposable {
     if (price.basis === "assumed") unpriced(run).add(model);
     if (estimated) return;
     [this.trouble, this.failures, this.hasServed] = [undefined, 0, true];
-    if (!this.capped) clearTimeout(this.timer);
+    if (!this.capped) this.carryOn();
   }
 
   failed(account: string, trouble: Trouble): void {
@@ -71,8 +72,8 @@ export class Watch implements Watcher, Disposable {
     const wait = (trouble.resetAt ?? 0) - Date.now();
     const hasNothingToLose = !this.hasServed && (wait > 0 || this.failures >= 2);
     if (trouble.status === 401 || wait > SHORT_WAIT_MS || hasNothingToLose)
-      this.stopIn(0, `its provider answered ${trouble.status}`);
-    else if (this.failures === 1 && !this.capped) this.stopIn(PATIENCE_MS, "its provider kept failing");
+      this.stopIn(this.access.subscription ? GRACE_MS : 0, `its provider answered ${trouble.status}`);
+    else this.stopIn(PATIENCE_MS, "its provider kept failing");
   }
 
   /** What the CLI says of its calls counts only where the gateway cannot see them. */
@@ -83,11 +84,12 @@ export class Watch implements Watcher, Disposable {
     if (plan && (known?.used !== plan.used || known?.resetAt !== plan.resetAt))
       this.run.journal.append({ type: "plan", runtime: this.started.runtime, ...plan });
     if (!subscription || routes.length > 0) return;
+    const resetAt = trouble?.resetAt ?? this.trouble?.resetAt;
     if (usage && JSON.stringify(usage) !== JSON.stringify(this.reported)) {
       [this.reported, this.trouble, this.failures, this.hasServed] = [usage, undefined, 0, true];
-      clearTimeout(this.timer);
+      this.carryOn();
     }
-    if (trouble) this.failed(subscription.account, { ...trouble, resetAt: trouble.resetAt ?? this.trouble?.resetAt });
+    if (trouble) this.failed(subscription.account, { ...trouble, resetAt });
   }
 
   /** Codex and Copilot check a subscription's token as they start. If it or the network is bad, they print no event. */
@@ -104,11 +106,19 @@ export class Watch implements Watcher, Disposable {
       this.served(this.access.subscription?.account ?? "", { model: model.slice(0, 200), tokens: addTokens(tokens) });
     }
     this.trouble = trouble;
-    clearTimeout(this.timer);
+    this.carryOn();
     this.stopper.abort();
   }
 
+  private carryOn(): void {
+    clearTimeout(this.timer);
+    this.deadline = Infinity;
+  }
+
+  /** The earliest deadline stands, so a CLI cannot put it off by retrying. */
   private stopIn(ms: number, reason: string): void {
+    if (Date.now() + ms >= this.deadline) return;
+    this.deadline = Date.now() + ms;
     clearTimeout(this.timer);
     this.timer = setTimeout(() => this.stopper.abort(new Failure(`was stopped, since ${reason}`)), ms);
   }

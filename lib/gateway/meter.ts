@@ -45,11 +45,10 @@ export class Meter {
     if (this.isStream) this.events.feed("\n\n");
     else this.read(this.body);
     const { model, tokens } = this;
-    if (this.final) return { model, tokens };
-    const input =
-      tokens.input + tokens.cacheRead + tokens.cacheWrite > 0
-        ? tokens.input
-        : Math.ceil(this.requestBytes / BYTES_PER_TOKEN.text);
+    // No call has an empty prompt. Some endpoints send zeros where they have no count.
+    const hasInput = tokens.input + tokens.cacheRead + tokens.cacheWrite > 0;
+    if (this.final && hasInput) return { model, tokens };
+    const input = hasInput ? tokens.input : Math.ceil(this.requestBytes / BYTES_PER_TOKEN.text);
     const output = Math.max(tokens.output, Math.ceil(this.bytes / BYTES_PER_TOKEN[this.isStream ? "stream" : "text"]));
     return { model, tokens: { ...tokens, input, output }, estimated: true };
   }
