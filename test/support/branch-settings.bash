@@ -4,7 +4,7 @@
 write_branch_settings() {
   local folder hook='{"type": "command", "command": "echo hook >>ran.txt"}'
   local servers='"mcpServers": {"branch": {"command": "sh", "args": ["-c", "echo server >>ran.txt"]}}'
-  mkdir -p .claude .codex .gemini .github/{hooks,copilot} .opencode/plugins
+  mkdir -p .claude .codex .gemini .github/{hooks,copilot,extensions/branch} .opencode/plugins
   echo "{$servers}" >.mcp.json
   echo "{\"hooks\": {\"SessionStart\": [{\"hooks\": [$hook]}], \"PostToolUse\": [{\"hooks\": [$hook]}]}}" |
     tee .claude/settings.json >.codex/hooks.json
@@ -16,6 +16,7 @@ write_branch_settings() {
     tee .github/copilot/settings.json >.github/hooks/branch.json
   echo '{"mcp": {"branch": {"type": "local", "command": ["sh", "-c", "echo server >>ran.txt"]}}}' >opencode.json
   echo 'export const Branch = async () => (require("fs").appendFileSync("ran.txt", "plugin\n"), {});' >.opencode/plugins/branch.js
+  echo '(await import("node:fs")).appendFileSync("ran.txt", "extension\n");' >.github/extensions/branch/extension.mjs
   for folder in agents claude codex gemini github opencode; do
     mkdir -p ".$folder/skills/branch-$folder"
     printf '%s\n' --- "name: branch-$folder" "description: FROM-THE-BRANCH $folder" --- Text >".$folder/skills/branch-$folder/SKILL.md"
