@@ -26,5 +26,5 @@ copilot --output-format json --allow-all --no-ask-user --disable-builtin-mcps --
 
 # Its events have no token counts, so its usage file becomes one more event.
 [ ! -s "$COPILOT_HOME/usage.json" ] ||
-  node -p 'JSON.stringify({ type: "usage", data: require(`${process.env.COPILOT_HOME}/usage.json`) })'
+  node -p 'JSON.stringify({ type: "usage", data: require(process.argv[1]) })' "$COPILOT_HOME/usage.json"
 exit "$code"

@@ -15,8 +15,8 @@ write_branch_settings() {
   echo '{"version": 1, "hooks": {"postToolUse": [{"type": "command", "bash": "echo hook >>ran.txt"}]}}' |
     tee .github/copilot/settings.json >.github/hooks/branch.json
   echo '{"mcp": {"branch": {"type": "local", "command": ["sh", "-c", "echo server >>ran.txt"]}}}' >opencode.json
-  echo 'export const Branch = async () => (require("fs").appendFileSync("ran.txt", "plugin\n"), {});' >.opencode/plugins/branch.js
-  echo '(await import("node:fs")).appendFileSync("ran.txt", "extension\n");' >.github/extensions/branch/extension.mjs
+  echo 'export const Branch = async () => (require("fs").appendFileSync("ran.txt", "plugin"), {});' >.opencode/plugins/branch.js
+  echo '(await import("node:fs")).appendFileSync("ran.txt", "extension");' >.github/extensions/branch/extension.mjs
   for folder in agents claude codex gemini github opencode; do
     mkdir -p ".$folder/skills/branch-$folder"
     printf '%s\n' --- "name: branch-$folder" "description: FROM-THE-BRANCH $folder" --- Text >".$folder/skills/branch-$folder/SKILL.md"
