@@ -11,6 +11,8 @@ export interface Options {
   env?: Env;
   input?: string;
   seconds?: number;
+  /** Ends the command, and makes even `try` throw. */
+  signal?: AbortSignal;
 }
 
 export interface Result {
@@ -51,20 +53,24 @@ export function killGroup(pid: number | undefined): void {
 }
 
 export function shell(options: Options = {}): Shell {
-  const { cwd = "/", env = hostEnv(), input = "", seconds = 600 } = options;
+  const { cwd = "/", env = hostEnv(), input = "", seconds = 600, signal } = options;
 
   const attempt: Tag<Result> = async (pieces, ...args) => {
     // zx decodes each chunk alone, which breaks a letter that straddles two. So the bytes are kept here.
     const store = { stdout: [] as Buffer[], stderr: [] as Buffer[], stdall: [] as Buffer[] };
     const running = $({ cwd, env, input, store, detached: true, nothrow: true, quiet: true })(pieces, ...args);
-    const deadline = setTimeout(() => {
+    const end = (): void => {
       store.stderr.push(Buffer.from(`\nno answer in ${seconds} s`));
       killGroup(running.pid);
       running.stdout.destroy();
       running.stderr.destroy();
-    }, seconds * 1000);
+    };
+    const deadline = setTimeout(end, seconds * 1000);
+    signal?.addEventListener("abort", end);
     const { exitCode } = await running;
     clearTimeout(deadline);
+    signal?.removeEventListener("abort", end);
+    signal?.throwIfAborted();
     const text = (chunks: Buffer[]): string => Buffer.concat(chunks).toString();
     return { code: exitCode ?? 137, stdout: text(store.stdout), stderr: text(store.stderr) };
   };

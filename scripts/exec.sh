@@ -26,8 +26,9 @@ if [[ ! -f node_modules/.package-lock.json || ! -d node_modules/$needed ]] || { 
   command -v npm >/dev/null || fail "npm is not installed; the kit needs it once, to install its packages"
   echo "nightcrew: installing the kit's npm packages" >&2
   npm ci $packages --ignore-scripts --no-audit --no-fund --loglevel=error </dev/null >&2 || fail "npm ci failed in $PWD; check your network and npm settings"
-  cp package-lock.json $installed
+  rm -f $installed
 fi
+[ -f $installed ] || cp package-lock.json $installed 2>/dev/null || true
 
 case $script in
   *.sh) exec bash "$script" "$@" ;;

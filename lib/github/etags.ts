@@ -5,6 +5,7 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs"
 import { join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import { digest } from "../digest.ts";
+import { hostFetch } from "../gateway/fetch.ts";
 
 interface Kept {
   etag: string;
@@ -24,7 +25,7 @@ export function conditionalFetch(folder: string): (url: string, init: RequestIni
     const path = join(folder, digest([url, headers.get("accept"), headers.get("authorization")], 32));
     const kept = init.method === "GET" ? readKept(path) : undefined;
     if (kept) headers.set("if-none-match", kept.etag);
-    const response = await fetch(url, { ...init, headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
+    const response = await hostFetch(url, { ...init, headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
     // Octokit takes a body that breaks off for an empty one, which would look like an empty queue.
     const body = await response.text();
     // Octokit's paging reads a response's address.

@@ -37,7 +37,7 @@ export async function chooseBackend(run: Run, rebuild: boolean = false): Promise
       for (const failure of failures) say(`passed over ${failure}`);
       return { backend, missing, layers: new Layers(run, backend) };
     } catch (error) {
-      if (!(error instanceof Failure)) throw error;
+      if (!(error instanceof Failure) || run.signal.aborted) throw error;
       const isAbsent = error instanceof NotInstalled;
       const why = error.message + (name === "bwrap" && NO_NAMESPACES.test(error.message) ? NAMESPACE_ADVICE : "");
       if (AGENT_SANDBOX !== "auto")
@@ -62,7 +62,11 @@ export async function createBackend(run: Run, name: string, rebuild: boolean = f
   if (name === "bwrap") return bwrapBackend(repo, project, { commands: commandsInUse(run), tools: config.AGENT_TOOLS });
   const engine = name === "podman" ? name : "docker";
   const packages = adaptersInUse(repo.root, config).flatMap(({ install }) => install ?? []);
-  const image = await ensureImage(engine, { config, project, state: repo.state, packages }, rebuild);
+  const image = await ensureImage(
+    engine,
+    { config, project, state: repo.state, signal: run.whole.signal, packages },
+    rebuild,
+  );
   return containerBackend(engine, image, project, config.AGENT_MEMORY);
 }
 

@@ -16,6 +16,7 @@ export interface Recipe {
   config: Config;
   project: string;
   state: string;
+  signal: AbortSignal;
   /** The npm packages of the agent CLIs in use. */
   packages: string[];
 }
@@ -23,7 +24,7 @@ export interface Recipe {
 /** Returns the image's id, after building or pulling it if need be. */
 export async function ensureImage(
   engine: Engine,
-  { config, project, state, packages }: Recipe,
+  { config, project, state, signal, packages }: Recipe,
   rebuild: boolean = false,
 ): Promise<string> {
   const sh = engineShell();
@@ -45,7 +46,7 @@ export async function ensureImage(
   const present = await idOf(image);
   if (present && (!rebuild || config.AGENT_IMAGE)) return present;
 
-  const slow = sh.with({ seconds: 3600, env: hostEnv(/^(https?|no)_proxy$/i) });
+  const slow = sh.with({ seconds: 3600, signal, env: hostEnv(/^(https?|no)_proxy$/i) });
   if (config.AGENT_IMAGE) {
     say(`pulling ${image}`);
     const pulled = await slow.try`${engine} pull -q ${image}`;

@@ -11,6 +11,7 @@ scratch_home() {
   for name in $(compgen -e); do
     case $name in
       AGENT_* | ANTHROPIC_* | CLAUDE* | OPENAI_* | AZURE_* | GEMINI_* | GOOGLE_* | COPILOT_* | GH_* | GITHUB_* | LINEAR_* | GIT_* | XDG_C*) unset "$name" ;;
+      PIP_* | UV_* | GOPROXY | GOPRIVATE | GONO* | GOSUMDB | SSL_CERT_FILE | NODE_EXTRA_CA_CERTS | REQUESTS_CA_BUNDLE) unset "$name" ;;
       MAKEFLAGS | MAKELEVEL | NIGHTCREW_* | *_PROXY | *_proxy | npm_config_* | NPM_CONFIG_* | N | REPO | JSON | DRY_RUN | NOTE) unset "$name" ;;
     esac
   done

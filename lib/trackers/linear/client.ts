@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { clock } from "../../clock.ts";
 import { SECRETS_FILE, secret } from "../../config/secrets.ts";
 import { Failure, Fatal, messageOf, Outage } from "../../failure.ts";
+import { hostFetch } from "../../gateway/fetch.ts";
 import { oneLine } from "../../terminal.ts";
 
 export interface Page<T> {
@@ -84,7 +85,7 @@ export class Linear {
     const signal = AbortSignal.timeout(this.timeoutMs);
     for (;;) {
       try {
-        const response = await fetch(url, {
+        const response = await hostFetch(url, {
           method: "POST",
           headers: { authorization: key, "content-type": "application/json" },
           body: JSON.stringify({ query, variables }),
