@@ -206,6 +206,8 @@ export class Sandbox implements AsyncDisposable {
           ...this.env(),
           ...options.env,
           ...inBothCases({ HTTP_PROXY: this.gatewayUrl, HTTPS_PROXY: this.gatewayUrl }),
+          YARN_HTTP_PROXY: this.gatewayUrl,
+          YARN_HTTPS_PROXY: this.gatewayUrl,
         },
         stdin,
         stdout,
