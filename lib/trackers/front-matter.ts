@@ -1,7 +1,6 @@
 // Front matter as people type it. Every value is text, so `id: 012` is never read as a number.
 
 import { createRequire } from "node:module";
-import matter from "gray-matter";
 import { Failure, messageOf } from "../failure.ts";
 
 /** A top-level key, and all that was typed from its colon to the next key. */
@@ -35,7 +34,7 @@ const COMMENT = /(?<=\s)#.*|(?<=^|[\s[,])(?:"(?:\\.|[^"\\\n])*"|'(?:''|[^'\n])*'
 const PLAIN = /^(?:[\p{L}\p{N}_](?:[^\p{C}\p{Zl}\p{Zp}#:[\]{}]|:(?=[\w/]))*|@[\w.-]+|)$/u;
 const QUOTED = /^("(\\.|[^"\\])*("|\\?$)|'(''|[^'])*('|$))\s*(#.*)?$/;
 
-// The parser is slow to load and to run, and most front matter is too plain to need it.
+// Both packages are slow to load. Many tickets have no front matter, and most of the rest are too plain to need YAML.
 const load = createRequire(import.meta.url);
 
 /** `Blocked by`, `blocked-by` and `blockedBy` are one key. */
@@ -54,6 +53,7 @@ export function readFrontMatter(text: string): { header?: Header; body: string }
   const end = trimmed.indexOf("\n---");
   if (end < 0) throw new Failure("the front matter is never closed; end it with a line of ---");
   if (end > MAX_BYTES) throw new Failure("the front matter is larger than the limit of 64 KB");
+  const matter: typeof import("gray-matter") = load("gray-matter");
   // Passing options also keeps gray-matter from its cache, which returns broken YAML as empty the second time.
   const parts = matter(`---${trimmed.slice(opening.length)}`, { engines: { yaml: () => ({}) } });
 

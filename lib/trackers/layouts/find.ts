@@ -1,6 +1,6 @@
 // Which layouts a repository has. With no setting, all that it has make one queue, so that no queued ticket is passed over.
 
-import { existsSync } from "node:fs";
+import { existsSync, lstatSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import type { Config } from "../../config/config.ts";
 import { literal } from "../../globs.ts";
@@ -29,7 +29,7 @@ export function findLayouts(root: string, { AGENT_TICKETS, AGENT_LABEL }: Config
   const skills = (features: string[]): Layout[] => skillsLayouts(root, features, AGENT_LABEL);
   // Links to features are not followed, or a branch could bring in tickets from a path that is not held.
   const isFeature = (folder: string): boolean =>
-    entriesOf(resolve(root, folder)).some((entry) => entry.name === "issues" && entry.isDirectory());
+    lstatSync(resolve(root, folder, "issues"), { throwIfNoEntry: false })?.isDirectory() ?? false;
   const featuresIn = (folder: string): string[] =>
     entriesOf(resolve(root, folder))
       .filter((entry) => entry.isDirectory() && !entry.name.startsWith("."))

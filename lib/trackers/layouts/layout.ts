@@ -50,7 +50,7 @@ export function isFolder(path: string): boolean {
 /** Reading the file then says what is wrong with it, and the other tickets go on. */
 export function statIfAny(path: string): Stats | undefined {
   try {
-    return statSync(path);
+    return statSync(path, { throwIfNoEntry: false });
   } catch {
     return undefined;
   }
