@@ -34,6 +34,7 @@ land:            ; $(run) steps/land.ts
 
 ## Set up
 agent-build:     ; $(run) build.ts
+agent-labels:    ; $(run) labels.ts
 help:            ; $(run) help.ts
 
 ## One step by hand

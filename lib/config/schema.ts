@@ -91,6 +91,7 @@ export const SCHEMA = {
   AGENT_TRACKER: oneOf("auto", "files", "github", "linear"),
   AGENT_TICKETS: text(),
   AGENT_LABEL: text("ready-for-agent"),
+  AGENT_STATUS_ISSUE: whole(0, 0, 999_999_999),
   AGENT_LINEAR_TEAM: text(),
   AGENT_BASE: text(),
   AGENT_LAND: oneOf("local", "pr"),

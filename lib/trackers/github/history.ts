@@ -37,7 +37,9 @@ const LAST_EDIT = `query ($owner: String!, $repo: String!, $number: Int!) {
 const timeOf = (item: { created_at: string } | undefined): number => (item ? Date.parse(item.created_at) : 0);
 
 function latest(events: Event[], kind: string, ...labels: string[]): Event | undefined {
-  return events.findLast(({ event, label }) => event === kind && labels.some((name) => isSame(name, label?.name ?? "")));
+  return events.findLast(
+    ({ event, label }) => event === kind && labels.some((name) => isSame(name, label?.name ?? "")),
+  );
 }
 
 export class Historian {
@@ -68,14 +70,14 @@ export class Historian {
       doubt = "its author lacks write access, and it was edited after it was queued";
 
     const last = said.at(-1);
-    const isLast = last && kindOf(last) && timeOf(last) >= timeOf(latest(events, "labeled", ...Object.values(HOLDS)));
+    const lastLabel = latest(events, "labeled", this.queueLabel, ...Object.values(HOLDS));
     return {
       isVouchedFor: isInside || !doubt,
       refusal: doubt && `${doubt}; read it, then remove ${this.queueLabel} and apply it again`,
       isEarly: hasLabel && !queuing,
       isHeld: await this.isHeld(issue, events, said, doubt ? undefined : queuing),
       comments: said.map((comment) => `${kindOf(comment) ? "" : `**${comment.user?.login}**\n\n`}${wordsOf(comment)}`),
-      lastNote: isLast ? last.body : undefined,
+      lastNote: last && kindOf(last) && timeOf(last) > timeOf(lastLabel) ? last.body : undefined,
     };
   }
 
@@ -96,7 +98,8 @@ export class Historian {
     if (!this.edits.has(key)) {
       const { octokit, owner, repo } = this.github;
       type Answer = { repository?: { issue?: { lastEditedAt?: string | null } } };
-      const edited = (await octokit.graphql<Answer>(LAST_EDIT, { owner, repo, number })).repository?.issue?.lastEditedAt;
+      const edited = (await octokit.graphql<Answer>(LAST_EDIT, { owner, repo, number })).repository?.issue
+        ?.lastEditedAt;
       if (edited === undefined) throw new Failure(`GitHub does not say when issue ${number} was last edited`);
       this.edits.set(key, edited !== null && !(Date.parse(edited) < timeOf(queuing)));
     }

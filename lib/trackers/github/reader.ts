@@ -7,7 +7,7 @@ import { type GitHub, ifMissing, statusOf } from "../../github/client.ts";
 import { gitHubName } from "../names.ts";
 import { bareId, type Listing, type Problem, type Ticket } from "../ticket.ts";
 import type { Historian, History } from "./history.ts";
-import { holdsOn, type Issue, labelled, numberIn, priorityOf, revisionOf, ticketOf } from "./issue.ts";
+import { holdsOn, type Issue, numberIn, priorityOf, revisionOf, ticketOf } from "./issue.ts";
 import { isSame } from "./labels.ts";
 
 export interface Seen {
@@ -44,12 +44,13 @@ export class Reader {
   /** After a look that failed, it throws until the next one. */
   async list(): Promise<Listing> {
     if (!this.last || performance.now() >= this.last.dueAt) {
-      const last = { look: this.inTurn(() => this.look()), dueAt: Infinity };
+      const look = this.inTurn(() => this.look()).finally(() => {
+        last.dueAt = performance.now() + this.config.AGENT_IDLE_SLEEP * 1000;
+      });
+      const last = { look, dueAt: Infinity };
       this.last = last;
-      await last.look.catch(() => {});
-      last.dueAt = performance.now() + this.config.AGENT_IDLE_SLEEP * 1000;
     }
-    await this.last?.look;
+    await this.last.look;
     const outside = [...this.blockers].flatMap(([id, { ticket }]) => (ticket && !this.seen.has(id) ? [ticket] : []));
     return { tickets: [...[...this.seen.values()].map(({ ticket }) => ticket), ...outside], problems: this.problems };
   }
@@ -68,7 +69,8 @@ export class Reader {
       const history = await this.historian.read(issue);
       const seen = { issue, history, ticket: await this.ticketOf(issue, history) };
       for (const blocker of seen.ticket.blockers)
-        if (isNumber(blocker) && !this.seen.has(blocker) && !this.blockers.has(blocker)) await this.readBlocker(blocker);
+        if (isNumber(blocker) && !this.seen.has(blocker) && !this.blockers.has(blocker))
+          await this.readBlocker(blocker);
       this.seen.set(id, seen);
       this.blockers.delete(id);
       this.problems = this.problems.filter((problem) => problem.id !== id);
@@ -138,7 +140,8 @@ export class Reader {
       const name = gitHubName(html_url);
       return numberIn(issue, html_url) ?? (name ? `${name.owner}/${name.repo}#${name.number}` : html_url);
     });
-    const hidden = (issue.issue_dependencies_summary?.blocked_by ?? 0) - native.filter(({ state }) => state === "open").length;
+    const hidden =
+      (issue.issue_dependencies_summary?.blocked_by ?? 0) - native.filter(({ state }) => state === "open").length;
     if (hidden > 0) names.push("an issue that the token cannot see");
     return ticketOf(issue, this.config.AGENT_LABEL, names, history);
   }

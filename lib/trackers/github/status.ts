@@ -32,8 +32,12 @@ export function statusIssue(github: GitHub, comments: Comments, config: Config):
 
     shown = { text, dueAt: performance.now() + lookMs };
     const time = new Date().toISOString().slice(0, 16).replace("T", " ");
-    await comments.keep(issue_number, "status", `${text}\n\nLast alive at ${time} UTC. It says so every 30 minutes.`);
-    shown.dueAt = performance.now() + ALIVE_MS;
+    try {
+      await comments.keep(issue_number, "status", `${text}\n\nLast alive at ${time} UTC.`);
+      shown.dueAt = performance.now() + ALIVE_MS;
+    } catch (error) {
+      if (!isPaused) throw error;
+    }
     return isPaused;
   };
 }

@@ -49,7 +49,7 @@ export class Writer {
     const title = fit(oneLine(typedTitle, 120)) || "Follow-up";
     const intro = `An agent proposed this while it worked on #${originId}:`;
     const query = { owner, repo, labels: PRODUCED, state: "all", direction: "asc", per_page: 100 } as const;
-    const earlier = [...(await octokit.paginate(octokit.rest.issues.listForRepo, query))];
+    const earlier = await octokit.paginate(octokit.rest.issues.listForRepo, query);
     const known = new Map([...this.proposed, ...earlier.map((issue) => [issue.number, issue] as const)]);
     // What was done may be needed again. What is open, or was turned down, is not proposed twice.
     const same = [...known.values()]
