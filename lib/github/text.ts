@@ -41,7 +41,10 @@ export function visible(markdown: string | null | undefined): string {
       const code = fence ? part.replace(/^( *[`~]+ *[\w+#.-]{0,20}).*/, "$1") : part;
       return isHtml ? code.replace(HIDDEN, bareTag) : code;
     }
-    if (label) return text.split(`[${label}]`).length > 2 && /^https?:/.test(url) ? `[${label}]: ${url}` : "";
+    if (label) {
+      const isUsed = /^https?:/.test(url) && text.indexOf(`[${label}]`) < text.lastIndexOf(`[${label}]`);
+      return isUsed ? `[${label}]: ${url}` : "";
+    }
     if (target !== undefined) return `](${target})`;
     return part.startsWith("!") ? "![image]" : bareTag(part);
   });
