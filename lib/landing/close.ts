@@ -24,7 +24,7 @@ export async function closeLanded(
   const progress = journal.progress(ticket);
   const followups: string[] = [];
   for (const { title, body } of progress.followups.slice(0, 10))
-    followups.push(await tracker.propose(title, body, ticket));
+    followups.push(await tracker.propose(title, body, now ?? ticket));
 
   const { id, title, fingerprint } = ticket;
   journal.append({

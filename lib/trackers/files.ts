@@ -41,7 +41,7 @@ export function fileTracker(root: string, config: Config): Tracker {
   const first = found?.[0] ?? plainLayout("tickets", config.AGENT_LABEL);
   // A folder stays known when the user switches to a branch that lacks it.
   const layouts = new Map<string, Layout>();
-  const layoutOf = (ticket?: Ticket): Layout => layouts.get(dirname(ticket?.file ?? "")) ?? first;
+  const layoutOf = (ticket?: { file?: string }): Layout => layouts.get(dirname(ticket?.file ?? "")) ?? first;
   /** The tickets that were read by id, the latest last. */
   const inUse = new Map<string, Ticket>();
   // The launcher looks every second, so a file is parsed again only when it has changed.

@@ -62,7 +62,7 @@ export interface Tracker {
   /** Sets the status and adds the note, leaving the rest as it is. */
   update(ticket: Ticket, status: NewStatus, note?: string): Promise<void>;
   /** Files a ticket that no agent takes until a person queues it. Returns its id. */
-  propose(title: string, body: string, origin: Pick<Ticket, "id" | "title">): Promise<string>;
+  propose(title: string, body: string, origin: { id: string; file?: string }): Promise<string>;
 
   /** Shows how the work is going, in place of what it showed before. */
   progress?(id: string, markdown: string, isWorking: boolean): Promise<void>;
