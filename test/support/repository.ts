@@ -11,7 +11,7 @@ export const scratch: string = realpathSync(mkdtempSync(join(tmpdir(), "nightcre
 after(() => rmSync(scratch, { recursive: true, force: true }));
 
 for (const name of Object.keys(process.env))
-  if (/^(GIT_|GH_|GITHUB_|XDG_|AGENT_|GH_|GITHUB_|LINEAR_|EMAIL$)/.test(name)) delete process.env[name];
+  if (/^(GIT_|XDG_|AGENT_|GH_|GITHUB_|LINEAR_|EMAIL$)/.test(name)) delete process.env[name];
 Object.assign(process.env, { HOME: scratch, GIT_CONFIG_NOSYSTEM: "1" });
 
 /** Each path's text, a link's target, or null for a file to delete. */
