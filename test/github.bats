@@ -39,3 +39,41 @@ AGENT
   GH_TOKEN=expired-1 run -2 mk agent-queue
   has "$output" "refused the token from GH_TOKEN; run gh auth login"
 }
+
+@test "an issue becomes a pull request, and a person's merge closes it with its follow-ups and its cost" {
+  new_project
+  rmdir tickets
+  fake_github
+  agent <<<'implement:1) save Makefile all: && report "{\"status\": \"done\", \"followups\": [{\"title\": \"More\"}]}" ;;'
+  setting AGENT_LAND=pr AGENT_IDLE_SLEEP=1
+  api POST issues '{"title": "Add a Makefile", "labels": ["ready-for-agent"]}'
+  mk agent-run
+  has "$(api GET pulls/2 '' it.body)" "Closes #1"
+  has "$(api GET issues/1/comments '' 'it.at(-1).body')" "/pull/2"
+
+  api PUT pulls/2/merge '{}'
+  has "$(mk agent-run)" "1  Add a Makefile"
+  has "$(api GET issues/1/comments '' 'it[0].body')" "**Merged** in"
+  same "$(api GET issues '' 'it.map(({ title, labels }) => [title, labels.map(({ name }) => name).sort()])')" More,agent-produced,needs-triage
+  same "$(passes) $(git branch --list 'agent/*')" "implement:1 review:1 "
+}
+
+@test "the launcher takes up a newly labelled issue, idles on 304s, and is paused from the status issue" {
+  new_project
+  rmdir tickets
+  fake_github
+  api POST issues '{"title": "Status", "labels": ["agent-paused"]}'
+  api POST issues '{"title": "Work"}'
+  in_background start.ts FOREGROUND=1 AGENT_STATUS_ISSUE=1 AGENT_IDLE_SLEEP=1
+  eventually grep -q paused "$SYNC/out"
+  api POST issues/2/labels '{"labels": ["ready-for-agent"]}'
+  idles() { [ "$(api GET /_/requests '' 'it.slice(-6).every(({ status }) => status === 304)')" = true ]; }
+  eventually idles
+  [ ! -e "$SYNC/passes" ]
+
+  api DELETE issues/1/labels/agent-paused
+  eventually grep -q "landed on main" "$SYNC/out"
+  eventually idles
+  mk agent-stop
+  has "$(api GET issues/1/comments '' 'it[0].body')" "The launcher has stopped"
+}

@@ -14,7 +14,7 @@ import { oneLine } from "../terminal.ts";
 import { type Address, addressOf } from "./address.ts";
 import { conditionalFetch } from "./etags.ts";
 
-export { fit, visible } from "./text.ts";
+export { fit, mentionsAgent, visible } from "./text.ts";
 
 export interface GitHub {
   octokit: Octokit;

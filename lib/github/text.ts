@@ -65,3 +65,8 @@ export function fit(markdown: string): string {
     .replace(CLOSING, "$1issue ");
   return text.length > MAX_LENGTH ? text.slice(0, MAX_LENGTH - CUT.length).replace(/\p{Cs}$/u, "") + CUT : text;
 }
+
+/** A quote of someone else's @agent, or one in code, asks for nothing. */
+export function mentionsAgent(shown: string): boolean {
+  return /(?<![\w/])@agent(?![\w/-])/i.test(shown.replace(/```[\s\S]*?```|`[^`]*`|^ *>.*/gm, ""));
+}

@@ -1,6 +1,6 @@
 // What trusted people have asked of an agent on a pull request.
 
-import { type GitHub, visible } from "../github/client.ts";
+import { type GitHub, mentionsAgent, visible } from "../github/client.ts";
 
 export const FIX_LABEL = "agent-please-fix";
 
@@ -40,15 +40,12 @@ export async function requestOn(
     .map((comment) => ({ ...comment, body: visible(comment.body ?? "").trim() }))
     .filter(({ key, body }) => body && !heard.includes(key));
 
-  // A quote of someone else's @agent, or one in code, asks for nothing.
-  const asks = (body: string): boolean =>
-    /(^|\s)@agent(?![\w-])/i.test(body.replace(/```[\s\S]*?```|`[^`]*`|^\s*>.*/gm, ""));
   const isLabelled = labels.includes(FIX_LABEL) && (await isLabellerTrusted(github, number));
-  if (!isLabelled && !said.some(({ body }) => asks(body))) return undefined;
+  if (!isLabelled && !said.some(({ body }) => mentionsAgent(body))) return undefined;
 
   const trusted = [];
   for (const comment of said) if (comment.user && (await github.trusts(comment.user.login))) trusted.push(comment);
-  if (!isLabelled && !trusted.some(({ body }) => asks(body))) return undefined;
+  if (!isLabelled && !trusted.some(({ body }) => mentionsAgent(body))) return undefined;
   const note = trusted.map(({ user, place, body }) => `${user?.login}${place}: ${body}`).join("\n\n");
   return {
     note: note || "A reviewer asked for fixes, and gave no details. Check the work against the ticket again.",

@@ -97,9 +97,8 @@ function onGitHub(repo: Repo): Source {
     const { octokit } = await connect(repo);
     const found = await octokit.rest.issues.get({ owner, repo: theirs, issue_number: number }).catch(ifMissing);
     if (!found) return unknown("GitHub has no such issue, or the token cannot see it");
-    const { state, state_reason: why, pull_request: pull } = found.data;
-    if (state === "open") return { status: "idle" };
-    return { status: (pull ? pull.merged_at : (why ?? "completed") === "completed") ? "done" : "dropped" };
+    const { closedAs } = await import("./github/issue.ts");
+    return { status: closedAs(found.data) ?? "idle" };
   }
   return {
     has: (name) => Boolean(gitHubName(name)),

@@ -2,6 +2,7 @@
 
 import type { RestEndpointMethodTypes } from "@octokit/rest";
 import { fit, type GitHub, ifMissing, statusOf, visible } from "../../github/client.ts";
+import { mentionsAgent } from "../../github/text.ts";
 import { isSame } from "./labels.ts";
 
 export type Comment = RestEndpointMethodTypes["issues"]["getComment"]["response"]["data"];
@@ -22,10 +23,8 @@ export function wordsOf({ body }: Comment): string {
   return visible(body?.split(HELP)[0]);
 }
 
-/** A quote of someone else's @agent, or one in code, asks for nothing. */
 export function callsAgent(comment: Comment): boolean {
-  const prose = wordsOf(comment).replace(/```[\s\S]*?```|`[^`]*`|^ *>.*/gm, "");
-  return !kindOf(comment) && /(?<![\w/])@agent(?![\w/-])/i.test(prose);
+  return !kindOf(comment) && mentionsAgent(wordsOf(comment));
 }
 
 export class Comments {
