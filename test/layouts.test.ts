@@ -195,8 +195,8 @@ test("the landing commit closes each ticket in its own layout's words, even once
   const [own, backlog] = [await get("1"), await get("TASK-2")];
   fs.rmSync(join(root, "backlog"), { recursive: true });
   await tracker.list();
-  assert.match(tracker.closed?.(own.text) ?? "", /^Status: done$/m);
-  assert.match(tracker.closed?.(backlog.text) ?? "", /^status: Shipped$/m);
+  assert.match(tracker.closed?.(own.file, own.text) ?? "", /^Status: done$/m);
+  assert.match(tracker.closed?.(backlog.file, backlog.text) ?? "", /^status: Shipped$/m);
 });
 
 function layoutOf(files: Record<string, string>): Layout {

@@ -87,7 +87,7 @@ async function closingEdit(
     (!existsSync(join(repo.root, file)) ||
       (await repo.sh.ok`test "$(git hash-object -- ${file})" = "$(git rev-parse ${`${base}:${file}`})"`));
   if (!unchanged) return [];
-  const input = tracker.closed((await fileAt(repo, tree, file)) ?? "");
+  const input = tracker.closed(file, (await fileAt(repo, tree, file)) ?? "");
   return [{ path: file, status: "M", mode, object: await repo.sh.with({ input })`git hash-object -w --stdin` }];
 }
 

@@ -6,7 +6,7 @@ import writeFileAtomic from "write-file-atomic";
 import type { Config } from "../config/config.ts";
 import { Failure, messageOf } from "../failure.ts";
 import { oneLine, plain } from "../terminal.ts";
-import { normalized, readTextFile } from "../text-file.ts";
+import { readTextFile } from "../text-file.ts";
 import { finder } from "./blockers.ts";
 import { collate, type Parsed } from "./layouts/collate.ts";
 import { findLayouts, TICKET_GLOBS, ticketGlobs } from "./layouts/find.ts";
@@ -42,8 +42,6 @@ export function fileTracker(root: string, config: Config): Tracker {
   // A folder stays known when the user switches to a branch that lacks it.
   const layouts = new Map<string, Layout>();
   const layoutOf = (ticket?: { file?: string }): Layout => layouts.get(dirname(ticket?.file ?? "")) ?? first;
-  /** The tickets that were read by id, the latest last. */
-  const inUse = new Map<string, Ticket>();
   // The launcher looks every second, so a file is parsed again only when it has changed.
   let parsed = new Map<string, Parsed & { stamp: string }>();
   let listing: Listing | undefined;
@@ -85,10 +83,6 @@ export function fileTracker(root: string, config: Config): Tracker {
       const ticket = finder(tickets)(id);
       const problem = problems.find((it) => idKey(it.id ?? "") === idKey(id) || it.file === id);
       if (problem && idKey(ticket?.id ?? "") !== idKey(id)) throw new Failure(`${problem.file}: ${problem.message}`);
-      if (ticket) {
-        inUse.delete(ticket.id);
-        inUse.set(ticket.id, ticket);
-      }
       return ticket;
     },
 
@@ -125,11 +119,6 @@ export function fileTracker(root: string, config: Config): Tracker {
       return draft.id;
     },
 
-    closed(text) {
-      // A text that differs from every ticket's was edited on the branch that is landing, whose ticket was read last.
-      const tickets = [...inUse.values()];
-      const ticket = tickets.findLast((it) => it.text === normalized(text)) ?? tickets.at(-1);
-      return layoutOf(ticket).withStatus(text, "done");
-    },
+    closed: (file, text) => layoutOf({ file }).withStatus(text, "done"),
   };
 }

@@ -70,7 +70,7 @@ export interface Tracker {
   heartbeat?(markdown: string): Promise<boolean>;
   /** For a tracker that lives in the repository: globs of its files, and a committed ticket's text once it is done. */
   files?: string[];
-  closed?(text: string): string;
+  closed?(file: string, text: string): string;
 }
 
 export function fingerprint(place: string, title: string, body: string): string {
