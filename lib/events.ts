@@ -105,6 +105,7 @@ export type TicketEvent =
   | { type: "red"; ticket: string; commit: string; red: Red }
   | { type: "conflict"; ticket: string; files: string[] }
   | { type: "waiting"; ticket: string; reason: string }
+  | { type: "error"; ticket: string; message: string }
   | { type: "held"; ticket: string; reason: string; revision: string; landable: boolean }
   | { type: "requeued"; ticket: string; note: string; heard?: string[] }
   | { type: "published"; ticket: string; title: string; number: number; url: string; head: string; opened: boolean }

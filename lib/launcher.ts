@@ -180,7 +180,10 @@ export class Launcher {
     if (error instanceof Paused) noteWaiting(run, ticket, error.message, { quietly: true });
     if (error instanceof Fatal || error instanceof Outage) return this.everyTicketFailed(error);
     if (process.env.DEBUG) console.error(error);
-    if (!(error instanceof Waiting)) this.errors++;
+    if (!(error instanceof Waiting)) {
+      this.errors++;
+      run.journal.append({ type: "error", ticket: ticket.id, message: messageOf(error) });
+    }
     this.retryLater(ticket, error instanceof Waiting ? undefined : 60);
     noteWaiting(run, ticket, messageOf(error));
   }

@@ -46,6 +46,8 @@ export interface Progress {
   /** What the last review asked for, so that the next one can check it. */
   asked: string[];
   rounds: { repair: number; resolve: number; invalid: number };
+  /** The errors that it has met since a step last came to an end. */
+  errors: string[];
   pull?: Pull;
   /** Its latest steps, in words. */
   history: string[];
@@ -54,6 +56,8 @@ export interface Progress {
   followups: Report["followups"];
 }
 
+const MAX_ERRORS = 5;
+
 export const FRESH: Progress = {
   next: "implement",
   usd: 0,
@@ -61,6 +65,7 @@ export const FRESH: Progress = {
   conflicts: [],
   asked: [],
   rounds: { repair: 0, resolve: 0, invalid: 0 },
+  errors: [],
   history: [],
   summary: "",
   changelog: [],
@@ -93,6 +98,8 @@ export function advance(before: Progress, event: Stored<TicketEvent>): Progress 
       return { ...now, next: "resolve", conflicts: event.files };
     case "waiting":
       return { ...now, waiting: event.reason };
+    case "error":
+      return { ...before, errors: [...before.errors, event.message] };
     case "held":
       return { ...now, held: { reason: event.reason, revision: event.revision, landable: event.landable } };
     case "requeued": {
@@ -103,6 +110,7 @@ export function advance(before: Progress, event: Stored<TicketEvent>): Progress 
         stuck: undefined,
         isAsking: false,
         rounds: FRESH.rounds,
+        errors: [],
         usd: 0,
         pull,
       };
@@ -121,7 +129,7 @@ export function advance(before: Progress, event: Stored<TicketEvent>): Progress 
         heard: now.pull?.heard ?? [],
       };
       // The commits that publishing adds change nothing that was reviewed.
-      return { ...now, pull, approved: now.approved && head };
+      return { ...now, pull, errors: [], approved: now.approved && head };
     }
     case "pull": {
       const { state, retryAt, head = now.pull?.head ?? "" } = event;
@@ -153,6 +161,7 @@ function afterPass(before: Progress, pass: Pass): Progress {
   const known = new Set(before.followups.map(({ title }) => title));
   const now = {
     ...before,
+    errors: [],
     followups: [...before.followups, ...pass.followups.filter(({ title }) => !known.has(title))],
   };
   const counted = (what: keyof Progress["rounds"]): Progress["rounds"] => ({
@@ -186,9 +195,10 @@ function afterPass(before: Progress, pass: Pass): Progress {
 
 /** Why a person must look before the ticket goes on, if one must. */
 export function needsPerson(progress: Progress, config: Settings): string | undefined {
-  const { stuck, next, rounds, red, issues, conflicts } = progress;
+  const { stuck, next, rounds, red, issues, conflicts, errors } = progress;
   const limit = config.AGENT_REPAIRS;
   if (stuck) return stuck;
+  if (errors.length >= MAX_ERRORS) return `${errors.length} tries in a row ended in an error: ${errors.at(-1)}`;
   if (next === "repair" && rounds.repair >= limit) {
     const left = red ? `${red.gate} is still red (${red.reason})` : `still unmet: ${issues.join("; ")}`;
     return `out of repair rounds after ${limit}; ${left}`;

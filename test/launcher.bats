@@ -171,3 +171,15 @@ SH
   has "$output" $'Changelog\n  - One works.'
   same "$(mk agent-report JSON=1 | node -p 'JSON.parse(fs.readFileSync(0)).landed[0].commit')" "$(git rev-parse main)"
 }
+
+@test "promise 7: a ticket that keeps ending in an error is held" {
+  ticket 1
+  git branch agent/1/mine
+  for _ in 1 2 3 4 5; do run -1 kit_script run.ts; done
+  run -0 kit_script run.ts
+  has "$(queue_field 1 reason)" "5 tries in a row ended in an error: git will not set agent/1"
+  git branch -D agent/1/mine
+  mk agent-requeue N=1
+  mk agent-run
+  same "$(landed)" 1
+}
