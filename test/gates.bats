@@ -107,3 +107,12 @@ EOF2
   same "$(landed)" 2
   has "$(cat tickets/2-work.md)" "status: done"
 }
+
+@test "a branch whose gate breaks the checkout for the next gate is red" {
+  setting "GATE_TEST=test ! -f 1.txt || touch .git/index.lock" GATE_NEXT=true
+  ticket 1
+  by_hand 1 1.txt one
+  run -1 kit_script steps/land.ts N=1
+  has "$output" "red: checkout"
+  has "$output" "make agent-repair N=1"
+}

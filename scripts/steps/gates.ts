@@ -42,8 +42,8 @@ async function runGates(run: Run, commit: string): Promise<Red | undefined> {
   using log = new Log(logPath(run.repo.state, `gates-${short(commit)}`));
   for (const [i, { name, command }] of run.config.gates.entries()) {
     // Each gate judges the commit, and not what a formatter in an earlier gate made of it.
-    if (i > 0) await workspace.sandbox.sh('git reset -q --hard "$1"', { args: [commit] });
-    const red = await check(run, workspace.sandbox, log, name, command);
+    const broken = i > 0 && (await check(run, workspace.sandbox, log, "checkout", `git reset -q --hard ${commit}`));
+    const red = broken || (await check(run, workspace.sandbox, log, name, command));
     if (red) return red;
   }
 }
