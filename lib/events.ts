@@ -128,7 +128,8 @@ export type Event =
   | TicketEvent
   | Limit
   | ({ type: "plan"; runtime: string } & PlanWindow)
-  | { type: "run" }
+  | { type: "run"; settings?: string }
+  | { type: "died"; reason: string }
   | { type: "gates"; key: string; commit: string; red?: Red }
   | { type: "base"; commit: string; red?: Red };
 

@@ -71,7 +71,7 @@ export class Launcher {
       for (const { stop } of this.active.values()) stop.abort(run.signal.reason);
       this.wake();
     });
-    run.journal.append({ type: "run" });
+    run.journal.append({ type: "run", settings: run.config.stamp });
     await reconcile(run);
     const tidying = setInterval(() => sweep(run).catch((error) => this.sayOnce(messageOf(error))), TIDY_MS).unref();
     while (!run.signal.aborted) {

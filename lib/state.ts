@@ -24,6 +24,8 @@ export class State {
   /** The writers' passes that have crashed since one last did not. */
   crashes = 0;
   lastRun?: Of<"run">;
+  /** Why the latest launcher ended, if nobody stopped it. */
+  died?: string;
   base?: Of<"base">;
 
   apply(event: Stored): void {
@@ -34,8 +36,11 @@ export class State {
     }
     switch (event.type) {
       case "run":
-        [this.lastRun, this.crashes] = [event, 0];
+        [this.lastRun, this.crashes, this.died] = [event, 0, undefined];
         for (const limit of this.limits.values()) limit.strikes = 0;
+        break;
+      case "died":
+        this.died = event.reason;
         break;
       case "base":
         this.base = event;

@@ -13,3 +13,15 @@ export function waitsOf(run: Run, base: string): string[] {
     ...activeLimits(run).map(({ reason, until }) => `${reason}, until ${clock(Date.parse(until))}`),
   ];
 }
+
+/** Why the launcher needs starting again, if it does. */
+export function launcherTrouble({ journal, locks, config }: Run): { reason: string; next: string[] } | undefined {
+  const { died, lastRun } = journal.read();
+  if (!locks.owner("launcher"))
+    return died ? { reason: `it ended by itself: ${died}`, next: ["make agent-start"] } : undefined;
+  if (lastRun?.settings && lastRun.settings !== config.stamp)
+    return {
+      reason: "it is using settings that you have since changed",
+      next: ["make agent-stop", "make agent-start"],
+    };
+}

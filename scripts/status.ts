@@ -7,7 +7,7 @@ import { pidOf } from "../lib/lock.ts";
 import { dollars } from "../lib/spend/ledger.ts";
 import { oneLine, print, printJson, table } from "../lib/terminal.ts";
 import { readQueue } from "../lib/tickets.ts";
-import { waitsOf } from "../lib/waits.ts";
+import { launcherTrouble, waitsOf } from "../lib/waits.ts";
 
 command(import.meta, async (run, args) => {
   const { entries, base } = await readQueue(run);
@@ -15,6 +15,7 @@ command(import.meta, async (run, args) => {
   const owner = run.locks.owner("launcher");
   const view = {
     launcher: owner ? pidOf(owner) : null,
+    trouble: launcherTrouble(run)?.reason ?? null,
     waits: waitsOf(run, base),
     working: entries
       .filter(({ state }) => state === "working")
@@ -34,6 +35,7 @@ command(import.meta, async (run, args) => {
 
   const rows = [
     ["Launcher", view.launcher ? `running (process ${view.launcher})` : "not running; make agent-start"],
+    ...(view.trouble ? [["", oneLine(view.trouble, 1000)]] : []),
     ...view.waits.map((reason) => ["Waiting", oneLine(reason)]),
     [
       "Tickets",

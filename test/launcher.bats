@@ -183,3 +183,19 @@ SH
   mk agent-run
   same "$(landed)" 1
 }
+
+@test "the report and the status say when the launcher has old settings, and why it ended by itself" {
+  agent <<<'implement:*) exit 3 ;;'
+  in_background start.ts FOREGROUND=1
+  eventually grep -q '"run"' .git/nightcrew/journal.jsonl
+  lacks "$(mk agent-report)" launcher
+  setting GATE_MORE=true
+  has "$(mk agent-report)" "settings that you have since changed"
+
+  ticket 1 && ticket 2 && ticket 3
+  eventually is_gone "$PID"
+  has "$(mk agent-report)" "it ended by itself: 3 agents in a row died"
+  has "$(mk agent-status)" "it ended by itself: 3 agents in a row died"
+  mk agent-run
+  lacks "$(mk agent-report)" launcher
+}

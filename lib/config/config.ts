@@ -1,6 +1,7 @@
 // Settings come from agent.config, then agent.config.local, then AGENT_* variables. The later one wins.
 
 import { join } from "node:path";
+import { digest } from "../digest.ts";
 import { Failure, messageOf } from "../failure.ts";
 import { type Entry, readEntries } from "./file.ts";
 import { SCHEMA, type Settings, STEP_KEYS } from "./schema.ts";
@@ -16,6 +17,8 @@ export interface Config extends Settings {
   gates: Gate[];
   /** The values of STEP_KEYS that are set. */
   perStep: Record<string, string>;
+  /** Changes with any setting in the files. */
+  stamp: string;
 }
 
 export const KEYS: string[] = [...Object.keys(SCHEMA), ...STEP_KEYS];
@@ -56,6 +59,10 @@ export function loadConfig(root: string, env: NodeJS.ProcessEnv): Config {
   const set = [...entries.values()].filter(({ value }) => value.trim());
   return {
     ...settings,
+    stamp: digest(
+      inFiles.map(({ key, value }) => [key, value]),
+      12,
+    ),
     gates: set
       .filter(({ key }) => isGate(key))
       .map(({ key, value }) => ({ name: key.slice(5).toLowerCase(), command: value })),

@@ -10,6 +10,7 @@ import type { Run } from "../../lib/run.ts";
 import { oneLine, print, printJson } from "../../lib/terminal.ts";
 import { landings, readQueue } from "../../lib/tickets.ts";
 import { branchOf, named } from "../../lib/trackers/ticket.ts";
+import { launcherTrouble } from "../../lib/waits.ts";
 
 export interface Item {
   id: string;
@@ -58,6 +59,8 @@ export async function report(run: Run, since: string): Promise<ReportView> {
     problems: problems.map(({ file, message }) => ({ file, message })),
     changelog: landed.flatMap(({ changelog }) => changelog),
   };
+  const trouble = launcherTrouble(run);
+  if (trouble) view.red.push({ id: "launcher", title: "needs starting again", ...trouble });
   if (state.base?.red && state.base.commit === base) {
     const { red } = state.base;
     view.red.push({
