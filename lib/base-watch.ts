@@ -23,9 +23,9 @@ export class BaseWatch {
 
   verdict(base: string): "green" | "red" | "unknown" {
     const { last } = this;
-    // The lander, too, may find that a green base has gone red.
-    if (last?.base === base && (last.red ? performance.now() - last.at < RETRY_RED_MS : !this.isRed))
-      return last.red ? "red" : "green";
+    // The lander may since have found a green base red, and `make gates` a red one green.
+    const stands = last?.base === base && Boolean(last.red) === this.isRed;
+    if (stands && (!last.red || performance.now() - last.at < RETRY_RED_MS)) return last.red ? "red" : "green";
     if (!this.isBusy) void this.refresh(base);
     return "unknown";
   }

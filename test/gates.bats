@@ -116,3 +116,14 @@ EOF2
   has "$output" "red: checkout"
   has "$output" "make agent-repair N=1"
 }
+
+@test "a launcher that a red base has paused goes on once make gates finds it green" {
+  setting "GATE_TEST=test -f $SYNC/mended"
+  ticket 1
+  in_background start.ts FOREGROUND=1
+  eventually grep -q "main is red" "$SYNC/out"
+  has "$(mk agent-report)" "make agent-stop && make agent-run N="
+  touch "$SYNC/mended"
+  mk gates
+  eventually grep -q "status: done" tickets/1-work.md
+}

@@ -57,10 +57,7 @@ async function verdictKey(run: Run, commit: string): Promise<string> {
 export async function gateBase(run: Run, base: string, fresh: boolean = false): Promise<Red | undefined> {
   const red = (await gates(run, base, fresh)) && (await gates(run, base, true));
   if (red || run.journal.read().base?.red) run.journal.append({ type: "base", commit: base, red });
-  if (red)
-    say(
-      `${run.repo.base} is red, so the queue is paused; fix it, or work the ticket that does with make agent-run N=<ticket>`,
-    );
+  if (red) say(`${run.repo.base} is red, so only tickets named with N= are worked; see ${red.log}`);
   return red;
 }
 

@@ -68,7 +68,10 @@ export async function report(run: Run, since: string): Promise<ReportView> {
       title: `the base, at ${short(base)}; the queue is paused`,
       reason: why(red),
       log: red.log,
-      next: ["make gates"],
+      next: [
+        "make gates",
+        `${run.locks.owner("launcher") ? "make agent-stop && " : ""}make agent-run N=<a ticket that fixes it>`,
+      ],
     });
   }
   for (const entry of entries) {
