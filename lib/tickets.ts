@@ -84,9 +84,11 @@ export async function reread(run: Run, ticket: Ticket): Promise<Ticket | undefin
 }
 
 /** The work on a ticket's branch, and the base as it is now. It is an error if there is no work yet. */
-export async function workOf({ repo, journal }: Run, ticket: Ticket): Promise<Work & { base: string }> {
+export async function workOf(run: Run, ticket: Ticket): Promise<Work & { base: string }> {
+  const { repo, journal } = run;
   const [base, tip] = await Promise.all([baseCommit(repo), tipOf(repo, branchOf(ticket))]);
   const work = tip && (await workOn(repo, tip, base, journal.progress(ticket).fork));
   if (work && work.tip !== work.fork) return { ...work, base };
+  if ((await landings(run, base))(ticket)) throw new Failure(`ticket ${ticket.id} has already landed`);
   throw new Failure(`${branchOf(ticket)} has no work on it yet; run make agent-implement ${named(ticket)}`);
 }

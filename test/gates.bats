@@ -127,3 +127,11 @@ EOF2
   mk gates
   eventually grep -q "status: done" tickets/1-work.md
 }
+
+@test "make gates N= says so when the ticket has already landed" {
+  ticket 1
+  by_hand 1 1.txt one
+  mk land N=1
+  run -1 kit_script steps/gates.ts N=1
+  has "$output" "ticket 1 has already landed"
+}
