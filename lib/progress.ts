@@ -75,6 +75,13 @@ export const FRESH: Progress = {
 export function advance(before: Progress, event: Stored<TicketEvent>): Progress {
   const step = inWords(event);
   const now = { ...before, waiting: undefined, history: step ? [...before.history.slice(-29), step] : before.history };
+  // Steps run by hand leave a hold in place, but not its word that the branch is ready for a yes.
+  if (step && now.held?.landable && !(event.type === "pass" && event.step === "review" && event.outcome === "done"))
+    now.held = {
+      ...now.held,
+      landable: false,
+      reason: "its branch has changed, gone red or met a conflict since it was held",
+    };
   switch (event.type) {
     case "started": {
       const halfApproved = event.step === "review" && !event.thenSecond ? now.halfApproved : undefined;

@@ -135,3 +135,17 @@ EOF2
   run -1 kit_script steps/gates.ts N=1
   has "$output" "ticket 1 has already landed"
 }
+
+# shellcheck disable=SC2016 # the scripted agent expands it
+@test "a hold stops saying reviewed and green once its branch conflicts or changes" {
+  agent <<<'implement:* | repair:*) save Makefile "$RANDOM$RANDOM:" ;;'
+  ticket 1 && ticket 2 && ticket 3
+  mk agent-run
+  mk agent-repair N=3
+  mk land N=1
+  run -2 kit_script steps/land.ts N=2
+  for id in 2 3; do
+    lacks "$(queue_field $id reason)" "reviewed and green"
+    has "$(queue_field $id reason)" "make agent-requeue N=$id"
+  done
+}
