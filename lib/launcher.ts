@@ -71,7 +71,7 @@ export class Launcher {
       for (const { stop } of this.active.values()) stop.abort(run.signal.reason);
       this.wake();
     });
-    run.journal.append({ type: "run" });
+    run.journal.append({ type: "run", settings: run.config.stamp });
     await reconcile(run);
     const tidying = setInterval(() => sweep(run).catch((error) => this.sayOnce(messageOf(error))), TIDY_MS).unref();
     while (!run.signal.aborted) {
@@ -180,7 +180,10 @@ export class Launcher {
     if (error instanceof Paused) noteWaiting(run, ticket, error.message, { quietly: true });
     if (error instanceof Fatal || error instanceof Outage) return this.everyTicketFailed(error);
     if (process.env.DEBUG) console.error(error);
-    if (!(error instanceof Waiting)) this.errors++;
+    if (!(error instanceof Waiting)) {
+      this.errors++;
+      run.journal.append({ type: "error", ticket: ticket.id, message: messageOf(error) });
+    }
     this.retryLater(ticket, error instanceof Waiting ? undefined : 60);
     noteWaiting(run, ticket, messageOf(error));
   }

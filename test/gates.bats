@@ -107,3 +107,45 @@ EOF2
   same "$(landed)" 2
   has "$(cat tickets/2-work.md)" "status: done"
 }
+
+@test "a branch whose gate breaks the checkout for the next gate is red" {
+  setting "GATE_TEST=test ! -f 1.txt || touch .git/index.lock" GATE_NEXT=true
+  ticket 1
+  by_hand 1 1.txt one
+  run -1 kit_script steps/land.ts N=1
+  has "$output" "red: checkout"
+  has "$output" "make agent-repair N=1"
+}
+
+@test "a launcher that a red base has paused goes on once make gates finds it green" {
+  setting "GATE_TEST=test -f $SYNC/mended"
+  ticket 1
+  in_background start.ts FOREGROUND=1
+  eventually grep -q "main is red" "$SYNC/out"
+  has "$(mk agent-report)" "make agent-stop && make agent-run N="
+  touch "$SYNC/mended"
+  mk gates
+  eventually grep -q "status: done" tickets/1-work.md
+}
+
+@test "make gates N= says so when the ticket has already landed" {
+  ticket 1
+  by_hand 1 1.txt one
+  mk land N=1
+  run -1 kit_script steps/gates.ts N=1
+  has "$output" "ticket 1 has already landed"
+}
+
+# shellcheck disable=SC2016 # the scripted agent expands it
+@test "a hold stops saying reviewed and green once its branch conflicts or changes" {
+  agent <<<'implement:* | repair:*) save Makefile "$RANDOM$RANDOM:" ;;'
+  ticket 1 && ticket 2 && ticket 3
+  mk agent-run
+  mk agent-repair N=3
+  mk land N=1
+  run -2 kit_script steps/land.ts N=2
+  for id in 2 3; do
+    lacks "$(queue_field $id reason)" "reviewed and green"
+    has "$(queue_field $id reason)" "make agent-requeue N=$id"
+  done
+}

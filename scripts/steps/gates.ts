@@ -42,8 +42,8 @@ async function runGates(run: Run, commit: string): Promise<Red | undefined> {
   using log = new Log(logPath(run.repo.state, `gates-${short(commit)}`));
   for (const [i, { name, command }] of run.config.gates.entries()) {
     // Each gate judges the commit, and not what a formatter in an earlier gate made of it.
-    if (i > 0) await workspace.sandbox.sh('git reset -q --hard "$1"', { args: [commit] });
-    const red = await check(run, workspace.sandbox, log, name, command);
+    const broken = i > 0 && (await check(run, workspace.sandbox, log, "checkout", `git reset -q --hard ${commit}`));
+    const red = broken || (await check(run, workspace.sandbox, log, name, command));
     if (red) return red;
   }
 }
@@ -57,10 +57,7 @@ async function verdictKey(run: Run, commit: string): Promise<string> {
 export async function gateBase(run: Run, base: string, fresh: boolean = false): Promise<Red | undefined> {
   const red = (await gates(run, base, fresh)) && (await gates(run, base, true));
   if (red || run.journal.read().base?.red) run.journal.append({ type: "base", commit: base, red });
-  if (red)
-    say(
-      `${run.repo.base} is red, so the queue is paused; fix it, or work the ticket that does with make agent-run N=<ticket>`,
-    );
+  if (red) say(`${run.repo.base} is red, so only tickets named with N= are worked; see ${red.log}`);
   return red;
 }
 
