@@ -3,14 +3,16 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { collect, passFolder, record } from "./agent/collect.ts";
+import { messageOf, Waiting } from "./failure.ts";
 import { Gateway } from "./gateway/gateway.ts";
-import { moveBranch } from "./git/checkout.ts";
+import { checkNotInUse, moveBranch } from "./git/checkout.ts";
 import { landedOn } from "./git/landed.ts";
 import { baseCommit, isAncestor, short, tipOf } from "./git/repo.ts";
 import { closeLanded } from "./landing/close.ts";
 import { isAlive } from "./lock.ts";
 import { pruneLogs } from "./log.ts";
 import type { Run } from "./run.ts";
+import { type Backend, NotInstalled } from "./sandboxes/backend.ts";
 import { createBackend } from "./sandboxes/choose.ts";
 import { SandboxLost } from "./sandboxes/connection.ts";
 import { ownerOf, Sandbox } from "./sandboxes/sandbox.ts";
@@ -21,9 +23,10 @@ import { branchOf, isSameTicket, type Ticket } from "./trackers/ticket.ts";
 export async function reconcile(run: Run): Promise<void> {
   for (const [id, { open }] of run.journal.read().tickets) {
     using lock = open && run.locks.take(lockName({ id }));
-    if (lock) await recoverPass(run, id);
+    // One ticket's trouble stops no other. It is met again when that ticket's turn comes.
+    if (lock) await recoverPass(run, id).catch((error) => say(messageOf(error), { id }));
   }
-  await finishLandings(run);
+  await finishLandings(run).catch((error) => say(`cannot finish earlier landings yet: ${messageOf(error)}`));
   await sweep(run);
 }
 
@@ -44,8 +47,15 @@ export async function resume(run: Run, ticket: Ticket): Promise<void> {
 async function recoverPass(run: Run, id: string): Promise<void> {
   const { open } = run.journal.progress({ id });
   if (!open) return;
+  if (open.step !== "review") await checkNotInUse(run.repo, branchOf({ id }));
   const chosen = (await run.sandboxes()).backend;
-  const backend = chosen.name === open.backend ? chosen : await createBackend(run, open.backend).catch(() => chosen);
+  const unreachable = (error: unknown): Backend => {
+    if (error instanceof NotInstalled || run.config.AGENT_SANDBOX !== "auto") return chosen;
+    throw new Waiting(
+      `its ${open.step} is still in ${open.backend}; start that, or give it up with AGENT_SANDBOX=${chosen.name}`,
+    );
+  };
+  const backend = chosen.name === open.backend ? chosen : await createBackend(run, open.backend).catch(unreachable);
   if (!(await backend.sandboxes()).includes(open.sandbox)) return void record(run, open, { outcome: "interrupted" });
 
   say(`collecting the ${open.step} that was cut short`, { id });

@@ -21,6 +21,7 @@ case $script in
   scripts/test.sh | scripts/lint.sh) needed=bats packages=--include=dev ;;
   *) needed=tsx packages=--omit=dev ;;
 esac
+[ ! -d node_modules/bats ] || packages=--include=dev
 installed=node_modules/.installed-lock.json
 if [[ ! -f node_modules/.package-lock.json || ! -d node_modules/$needed ]] || { [ -f $installed ] && ! cmp -s package-lock.json $installed; }; then
   command -v npm >/dev/null || fail "npm is not installed; the kit needs it once, to install its packages"

@@ -3,7 +3,7 @@
 // DRY_RUN=1 runs the agents and the gates, but changes neither the base nor a ticket. A real run then lands their work.
 
 import { command } from "../lib/command.ts";
-import { Launcher, takeLauncherLock } from "../lib/launcher.ts";
+import { Launcher, takeLauncherLock } from "../lib/launcher/launcher.ts";
 import { checkAgents } from "../lib/preflight.ts";
 import type { Run } from "../lib/run.ts";
 import { say } from "../lib/terminal.ts";
@@ -29,10 +29,10 @@ export async function runQueue(run: Run, N?: string): Promise<number> {
   }
   printReport(await report(run, since));
 
-  const unfinished = (await readQueue(run)).entries.filter(
-    ({ ticket, state }) => only?.includes(ticket.id) && state !== "done",
-  );
-  for (const { ticket, state } of unfinished) {
+  const chosen = only ? (await readQueue(run)).entries.filter(({ ticket }) => only.includes(ticket.id)) : [];
+  const unfinished = chosen.filter(({ state }) => state !== "done");
+  for (const { ticket, state, reason } of chosen) {
+    if (state === "done") say(reason || "it is already done", ticket);
     if (state === "idle") say(`it is not queued; queue it with make agent-requeue ${named(ticket)}`, ticket);
   }
   if (!wentWell) return 1;

@@ -7,7 +7,7 @@ import { openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { command } from "../lib/command.ts";
 import { Failure, lastLine, messageOf } from "../lib/failure.ts";
-import { Launcher, takeLauncherLock } from "../lib/launcher.ts";
+import { Launcher, takeLauncherLock } from "../lib/launcher/launcher.ts";
 import { checkAgents } from "../lib/preflight.ts";
 import type { Run } from "../lib/run.ts";
 import { print, say } from "../lib/terminal.ts";

@@ -199,3 +199,28 @@ SH
   mk agent-run
   lacks "$(mk agent-report)" launcher
 }
+
+@test "promise 5: work on a branch that the user checks out meanwhile is collected later, and not paid for again" {
+  ticket 1
+  agent <<<'implement:1) reached working; wait_for go; save 1.txt ok ;;'
+  in_background run.ts
+  eventually test -f "$SYNC/working"
+  git switch -q agent/1 && touch "$SYNC/go"
+  wait "$PID"
+  has "$(cat "$SYNC/out")" "you have agent/1 checked out"
+  same "$(git rev-parse HEAD)" "$(git rev-parse main)"
+
+  git switch -q main
+  mk agent-run
+  same "$(landed) $(passes)" "1 implement:1 review:1"
+}
+
+@test "commits that come faster than the gates run do not keep agents from starting" {
+  ticket 1
+  setting "GATE_TEST=grep -qs implement $SYNC/passes || { cd $PROJECT && date +%N\$RANDOM >hello.txt && git commit -qm Again hello.txt; }"
+  git config user.name User && git config user.email user@example.com
+  in_background run.ts
+  eventually grep -q implement "$SYNC/passes"
+  wait "$PID"
+  same "$(landed)" 1
+}

@@ -5,7 +5,7 @@ import { digest } from "../digest.ts";
 import type { Pass, Report, Started } from "../events.ts";
 import { Refused } from "../git/bundle.ts";
 import { changes } from "../git/changes.ts";
-import { moveBranch } from "../git/checkout.ts";
+import { checkNotInUse, moveBranch } from "../git/checkout.ts";
 import { workOn } from "../git/merge.ts";
 import { isAncestor, short, tipOf } from "../git/repo.ts";
 import type { Run } from "../run.ts";
@@ -88,6 +88,8 @@ async function work(
     const hasDropped = before.stranded && (await isAncestor(repo, before.fork, commit));
     const caughtUp = !hasDropped && (await isAncestor(repo, started.base, commit));
     const keptHistory = caughtUp || (await isAncestor(repo, before.fork, commit));
+    // The pass then stays open, with its sandbox, and is collected once the user has left the branch.
+    if (keptHistory && commit !== started.commit) await checkNotInUse(repo, branch);
     if (
       !keptHistory ||
       !((await moveBranch(repo, branch, started.commit, commit)) || (await tipOf(repo, branch)) === commit)
@@ -95,7 +97,7 @@ async function work(
       const aside = `${branch}-${short(commit)}`;
       await repo.sh`git update-ref ${`refs/heads/${aside}`} ${commit}`;
       return failed(
-        `${keptHistory ? `you changed or checked out ${branch} during the pass` : "the agent rewrote the base's history"}; its work is on ${aside}`,
+        `${keptHistory ? `you changed ${branch} during the pass` : "the agent rewrote the base's history"}; its work is on ${aside}`,
       );
     }
 

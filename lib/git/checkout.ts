@@ -3,6 +3,7 @@
 import { existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Waiting } from "../failure.ts";
 import type { Change } from "./changes.ts";
 import { type Repo, tipOf } from "./repo.ts";
 
@@ -35,8 +36,13 @@ export function operationOn(repo: Repo, branch: string): string | undefined {
   }
 }
 
-export async function isInUse(repo: Repo, branch: string): Promise<boolean> {
+async function isInUse(repo: Repo, branch: string): Promise<boolean> {
   return Boolean(operationOn(repo, branch)) || (await checkoutsOf(repo, branch)).length > 0;
+}
+
+export async function checkNotInUse(repo: Repo, branch: string): Promise<void> {
+  if (await isInUse(repo, branch))
+    throw new Waiting(`you have ${branch} checked out; switch to another branch, and it goes on`);
 }
 
 /** Looks once at the checkout of the base. The result says which of the user's files a set of changes would touch. */

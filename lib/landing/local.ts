@@ -23,7 +23,8 @@ export function localPorts(run: Run, gates: Gates, gateBase: Gates): Ports<Job> 
   let lastBlamed: string | undefined;
 
   return {
-    batchSize: config.AGENT_BATCH,
+    // In a dry run nothing lands, so a branch must not be blamed for what another would have brought.
+    batchSize: run.dryRun ? 1 : config.AGENT_BATCH,
     freeSlots: () => gateSlots.concurrency - gateSlots.activeCount - gateSlots.pendingCount,
     gates: (commit, fresh) => gates(run, commit, fresh),
 

@@ -37,7 +37,7 @@ export async function chooseBackend(run: Run, rebuild: boolean = false): Promise
       for (const failure of failures) say(`passed over ${failure}`);
       return { backend, missing, layers: new Layers(run, backend) };
     } catch (error) {
-      if (!(error instanceof Failure) || run.signal.aborted) throw error;
+      if (!(error instanceof Failure) || error instanceof Fatal || run.signal.aborted) throw error;
       const isAbsent = error instanceof NotInstalled;
       const why = error.message + (name === "bwrap" && NO_NAMESPACES.test(error.message) ? NAMESPACE_ADVICE : "");
       if (AGENT_SANDBOX !== "auto")

@@ -2,8 +2,8 @@
 // Usage: make agent-spawn N=<ticket>
 
 import { ticketCommand } from "../../lib/by-hand.ts";
-import { Failure, Waiting } from "../../lib/failure.ts";
-import { beginBranch, isInUse, isOnlyBegun } from "../../lib/git/checkout.ts";
+import { Failure } from "../../lib/failure.ts";
+import { beginBranch, checkNotInUse, isOnlyBegun } from "../../lib/git/checkout.ts";
 import { workOn } from "../../lib/git/merge.ts";
 import { baseCommit, short, tipOf } from "../../lib/git/repo.ts";
 import { checkSupported } from "../../lib/git/supported.ts";
@@ -21,8 +21,7 @@ export async function spawn(
   const { repo } = run;
   const branch = branchOf(ticket);
   await repo.fetchBase?.();
-  const [base, tip, inUse] = await Promise.all([baseCommit(repo), tipOf(repo, branch), isInUse(repo, branch)]);
-  if (inUse) throw new Waiting(`you have ${branch} checked out; switch to another branch, and it goes on`);
+  const [base, tip] = await Promise.all([baseCommit(repo), tipOf(repo, branch), checkNotInUse(repo, branch)]);
 
   const hasMoved = tip && !(await isOnlyBegun(repo, branch));
   const work = hasMoved ? await workOn(repo, tip, base, run.journal.progress(ticket).fork) : undefined;

@@ -1,7 +1,7 @@
 // How long the launcher holds off, after an outage, a usage limit or the daily cap. No ticket is charged for any of them.
 
-import { Failure, type Outage, Paused } from "./failure.ts";
-import { say } from "./terminal.ts";
+import { Failure, type Outage, Paused } from "../failure.ts";
+import { say } from "../terminal.ts";
 
 const MAX_OUTAGES = 8;
 /** Long enough for a five-hour limit. A run that is not the loop ends rather than wait for more. */

@@ -1,10 +1,10 @@
 // What the launcher does for remote services between its looks at the queue.
 
-import { Fatal, messageOf } from "./failure.ts";
-import { finishLandings } from "./recover.ts";
-import type { Run } from "./run.ts";
-import type { Queue } from "./tickets.ts";
-import { waitsOf } from "./waits.ts";
+import { Fatal, messageOf } from "../failure.ts";
+import { finishLandings } from "../recover.ts";
+import type { Run } from "../run.ts";
+import type { Queue } from "../tickets.ts";
+import { waitsOf } from "../waits.ts";
 
 export class RemoteWatch {
   /** A person has paused the queue from the tracker. */
@@ -25,7 +25,7 @@ export class RemoteWatch {
     if (run.config.AGENT_LAND !== "pr" || !(this.isDue("pulls") || now)) return;
     await this.attempt(async () => {
       this.isPending = false;
-      this.isPending = await (await import("./pulls/tend.ts")).tendPulls(run, this.only);
+      this.isPending = await (await import("../pulls/tend.ts")).tendPulls(run, this.only);
     });
   }
 
