@@ -31,6 +31,7 @@ export const refusedLogin: string =
 
 export function reader(): (event: Json) => Reading | undefined {
   let trouble: Trouble | undefined;
+  let isOffline = false;
   return ({ type, data }) => {
     switch (type) {
       case "assistant.message":
@@ -40,9 +41,12 @@ export function reader(): (event: Json) => Reading | undefined {
         return { text: ran(data.toolName, data.arguments) };
       case "tool.execution_complete":
         return { text: got(data.error?.message ?? data.result?.content) };
+      case "model.call_final_result":
+        isOffline = data.result === "transport_error";
+        return undefined;
       case "session.error": {
         const usual: Record<string, number> = { authentication: 401, quota: 402, rate_limit: 429 };
-        trouble = troubleOf(data.statusCode ?? usual[data.errorType], {}, { error: data });
+        trouble = troubleOf(data.statusCode ?? (isOffline ? 502 : usual[data.errorType]), {}, { error: data });
         return { text: `(failed: ${data.message})`, trouble };
       }
       // The totals come last, and are no sign that the provider has recovered.
