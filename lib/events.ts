@@ -47,10 +47,12 @@ export interface Spend {
   basis: "listed" | "yours" | "assumed" | "subscription";
 }
 
-/** An account is not to be used for a while. `strikes` counts such waits with no good call in between. */
+/** An account is not to be used for a while. `strikes` counts such waits with no finished pass in between. */
 export interface Limit {
   type: "limit";
   account: string;
+  /** A short digest of the credential, so that a new one does not wait for the old one's limit. */
+  credential?: string;
   until: string;
   reason: string;
   strikes: number;

@@ -2,12 +2,12 @@
 
 import { type Adapter, type Agent, adaptersInUse, agentsInUse, chooseAgent } from "./agent/adapter.ts";
 import { capabilitiesOf } from "./agent/capabilities.ts";
-import { accessFor, describeBilling } from "./agent/credentials.ts";
+import { accessFor, describeBilling, isMetered } from "./agent/credentials.ts";
 import { projectRules } from "./agent/prompt.ts";
 import { Failure } from "./failure.ts";
 import { baseCommit } from "./git/repo.ts";
 import { checkSigning, checkSupported } from "./git/supported.ts";
-import type { Run } from "./run.ts";
+import { perRun, type Run } from "./run.ts";
 import { dollars } from "./spend/ledger.ts";
 import { say } from "./terminal.ts";
 import type { Ticket } from "./trackers/ticket.ts";
@@ -25,16 +25,27 @@ export async function checkAgents(run: Run): Promise<void> {
   await checkSigning(repo, await baseCommit(repo));
   projectRules(run);
   capabilitiesOf(run);
-  const describe = async (agent: Agent): Promise<string> =>
-    `${agent.adapter.name} is billed to ${describeBilling(await accessFor(agent))}`;
-  const billing = new Set(await Promise.all(agentsInUse(repo.root, config).map(describe)));
-  say(
-    `${[...billing].join("; ")}; metered spend stops at ${dollars(config.AGENT_MAX_TICKET_USD)} a ticket and ${dollars(config.AGENT_MAX_DAILY_USD)} a day`,
-  );
+  await sayBilling(run, agentsInUse(repo.root, config));
 
   for (const adapter of adaptersInUse(repo.root, config)) await checkInstalled(run, adapter);
   const { name } = (await run.sandboxes()).backend;
   say(name === "none" ? "sandbox: none, so agents can read and change all that you can" : `sandbox: ${name}`);
+}
+
+const saidBilling = perRun(() => new Set<string>());
+
+/** Each runtime is named once in a run, before it is paid. */
+async function sayBilling(run: Run, agents: Agent[]): Promise<void> {
+  const all = await Promise.all(agents.map(async (agent) => ({ ...agent, access: await accessFor(agent) })));
+  const said = saidBilling(run);
+  const parts = [...new Set(all.map(({ adapter, access }) => `${adapter.name} ${describeBilling(access)}`))];
+  if (parts.every((part) => said.has(part))) return;
+  for (const part of parts) said.add(part);
+  const { AGENT_MAX_TICKET_USD: ticket, AGENT_MAX_DAILY_USD: day } = run.config;
+  if (all.some(({ access }) => isMetered(access)))
+    parts.push(`metered spend stops at ${dollars(ticket)} a ticket and ${dollars(day)} a day`);
+  else if (all.some(({ access }) => access.subscription)) parts.push("no cap in dollars applies");
+  say(parts.join("; "));
 }
 
 /** Why the runtime or the model that a ticket names cannot work. That holds the ticket, and stops no other. */
@@ -42,7 +53,7 @@ export async function ticketProblem(run: Run, ticket: Ticket): Promise<string | 
   if (!ticket.runtime && !ticket.model) return undefined;
   try {
     const agent = chooseAgent(run.repo.root, run.config, "implement", ticket);
-    await accessFor(agent);
+    await sayBilling(run, [agent]);
     await checkInstalled(run, agent.adapter);
   } catch (error) {
     if (!(error instanceof Failure)) throw error;

@@ -19,6 +19,8 @@ export class State {
   /** The latest for each account, and for each runtime's window. */
   readonly limits = new Map<string, Of<"limit">>();
   readonly plans = new Map<string, Of<"plan">>();
+  /** The account of each ticket's pass that is under way. */
+  private readonly payers = new Map<string, string>();
   /** By day. */
   readonly pullsOpened = new Map<string, number>();
   /** The writers' passes that have crashed since one last did not. */
@@ -48,13 +50,17 @@ export class State {
       case "gates":
         this.green[event.red ? "delete" : "add"](event.key);
         break;
-      case "pass":
+      case "pass": {
         this.crashes = event.crashed ? this.crashes + 1 : 0;
+        // One good call proves nothing: a provider may fail at the same point of every pass.
+        const limit = this.limits.get(this.payers.get(event.ticket) ?? "");
+        if (limit && event.outcome !== "interrupted" && event.at > limit.until) this.limits.delete(limit.account);
+        this.payers.delete(event.ticket);
         break;
+      }
       case "spend":
         this.ledger.add(event);
-        if (!event.estimated && event.at > (this.limits.get(event.account)?.until ?? event.at))
-          this.limits.delete(event.account);
+        this.payers.set(event.ticket, event.account);
         break;
       case "limit":
         this.limits.set(event.account, event);

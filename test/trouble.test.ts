@@ -9,6 +9,7 @@ const NOW = Date.parse("2030-05-01T12:00:00Z");
 const KINDS: [string, number, unknown, string | undefined][] = [
   ["a bad key", 401, {}, "key"],
   ["an unknown model", 404, "model not found", "key"],
+  ["OpenAI's unknown model", 400, { code: "model_not_found" }, "key"],
   ["Google's bad key", 400, { details: [{ reason: "API_KEY_INVALID" }] }, "key"],
   ["Anthropic's empty balance", 400, { message: "Your credit balance is too low" }, "key"],
   [

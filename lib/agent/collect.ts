@@ -19,6 +19,8 @@ export interface Ending {
   interrupted: boolean;
   /** How it ended, if not with exit code 0. */
   problem?: string;
+  /** What interrupted it, if that is for the ticket's author to put right. */
+  ticketFault?: string;
 }
 
 type Result = Partial<Pass> & Pick<Pass, "outcome">;
@@ -100,6 +102,7 @@ async function work(
     }
 
     const at = { commit, fork: caughtUp ? started.base : before.fork };
+    if (ending.interrupted && ending.ticketFault) return { ...at, ...failed(ending.ticketFault) };
     if (ending.interrupted) return { ...at, outcome: "interrupted" };
     if (report?.status === "blocked") return { ...at, outcome: "blocked" };
     if ((await changes(repo, at.fork, commit)).length === 0) {

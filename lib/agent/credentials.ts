@@ -48,7 +48,18 @@ export function accountsOf({ routes, subscription }: Access): string[] {
   return subscription ? [subscription.account] : routes.map(({ account }) => account);
 }
 
+export function isMetered({ routes, subscription }: Access): boolean {
+  return !subscription && routes.length > 0;
+}
+
+/** The rest of a sentence that starts with the runtime's name. */
 export function describeBilling({ routes, subscription }: Access): string {
-  if (subscription) return `your subscription (${subscription.account})`;
-  return routes.map(({ account, upstream }) => `${account} at ${upstream.host}`).join(" and ") || "no model key";
+  if (subscription)
+    return `is billed to your subscription (${subscription.account})${routes.map(({ upstream }) => ` through ${upstream.host}`).join("")}`;
+  const each = routes.map(({ provider, account, upstream }) =>
+    PROVIDERS[provider]?.endpoints.includes(account)
+      ? `calls ${upstream.host} with no key`
+      : `is billed to ${account} at ${upstream.host}`,
+  );
+  return each.join(" and ") || "gets no model key";
 }

@@ -2,6 +2,8 @@
 
 import { nextMidnight } from "../clock.ts";
 import type { Role } from "../config/schema.ts";
+import { secret } from "../config/secrets.ts";
+import { digest } from "../digest.ts";
 import type { Limit } from "../events.ts";
 import { Paused } from "../failure.ts";
 import type { Access } from "../gateway/models.ts";
@@ -11,7 +13,7 @@ import { dollars } from "../spend/ledger.ts";
 import { say } from "../terminal.ts";
 import type { Ticket } from "../trackers/ticket.ts";
 import { type Agent, chooseAgent, fallbackAgent } from "./adapter.ts";
-import { accessFor, accountsOf } from "./credentials.ts";
+import { accessFor, accountsOf, isMetered } from "./credentials.ts";
 
 const MAX_BACKOFF_SECONDS = 300;
 const MAX_WAIT_MS = 8 * 24 * 3_600_000;
@@ -30,7 +32,7 @@ export async function availableAgent(run: Run, role: Role, ticket: Ticket): Prom
 }
 
 function pauseOf(run: Run, access: Access): Paused | undefined {
-  const capped = !access.subscription && access.routes.length > 0 && dailyCap(run);
+  const capped = isMetered(access) && dailyCap(run);
   if (capped) return new Paused(capped, nextMidnight(new Date()), "cap");
   const limit = activeLimits(run).find(({ account }) => accountsOf(access).includes(account));
   return limit && new Paused(limit.reason, Date.parse(limit.until), limit.strikes > 8 ? "lasting" : "limit");
@@ -42,13 +44,22 @@ export function dailyCap({ config, journal }: Run): string | undefined {
 }
 
 export function activeLimits({ journal }: Run): Limit[] {
-  return [...journal.read().limits.values()].filter(({ until }) => Date.parse(until) > Date.now());
+  return [...journal.read().limits.values()].filter((limit) => Date.parse(limit.until) > Date.now() && applies(limit));
+}
+
+function credentialOf(account: string): string | undefined {
+  return secret(account) && digest(secret(account), 6);
+}
+
+/** A view may run in a shell that lacks the credential. */
+function applies({ account, credential }: Limit): boolean {
+  return !credential || (credentialOf(account) ?? credential) === credential;
 }
 
 /** It goes in the journal, so that a restart waits too. With no reset time, each wait is twice the last. */
 export function noteLimit(run: Run, account: string, { kind, status, message, resetAt = 0 }: Trouble): void {
   const now = Date.now();
-  const earlier = run.journal.read().limits.get(account);
+  const earlier = [...run.journal.read().limits.values()].find((limit) => limit.account === account && applies(limit));
   const earlierEnd = Date.parse(earlier?.until ?? "");
   // Passes that run side by side meet the same limit.
   if (earlierEnd > now && earlierEnd >= resetAt - 1000) return;
@@ -59,6 +70,13 @@ export function noteLimit(run: Run, account: string, { kind, status, message, re
   );
   const what = kind === "limit" ? `${account} has reached a usage limit` : `the provider of ${account} is failing`;
   const reason = `${what} (status ${status}${message && `: ${message}`})`;
-  run.journal.append({ type: "limit", account, until: new Date(until).toISOString(), reason, strikes });
+  run.journal.append({
+    type: "limit",
+    account,
+    credential: credentialOf(account),
+    until: new Date(until).toISOString(),
+    reason,
+    strikes,
+  });
   say(reason);
 }

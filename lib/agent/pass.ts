@@ -10,7 +10,7 @@ import type { Sandbox } from "../sandboxes/sandbox.ts";
 import type { Workspace } from "../sandboxes/workspace.ts";
 import { say } from "../terminal.ts";
 import { slugOf, type Ticket } from "../trackers/ticket.ts";
-import { hasSecondReview } from "./adapter.ts";
+import { agentsInUse, hasSecondReview } from "./adapter.ts";
 import { capabilitiesEnv, installCapabilities } from "./capabilities.ts";
 import { collect, passFolder } from "./collect.ts";
 import { type Companion, companionOf } from "./companion.ts";
@@ -65,20 +65,22 @@ export async function runAgent(
   if (trouble && trouble.kind !== "key") noteLimit(run, trouble.account, trouble);
   // Ending a command leaves its children running. Only stopping the sandbox ends them all.
   if (wasCutOff) await sandbox.restart();
+  const fix = trouble?.noSuchModel
+    ? `check the model's name (${model || "the default"}) and the endpoint`
+    : `check ${trouble?.account} and its credit`;
+  const refusal =
+    trouble?.kind === "key" &&
+    `the provider refused ${adapter.name} with status ${trouble.status}${trouble.message && ` (${trouble.message})`}; ${fix}`;
+  const isTicketsOwn = !agentsInUse(run.repo.root, run.config).some(
+    (it) => it.adapter === adapter && it.model === model,
+  );
   const pass = await collect(run, sandbox, started, {
     problem,
     interrupted: run.signal.aborted || capped || Boolean(trouble),
+    ticketFault: refusal && trouble.noSuchModel && isTicketsOwn ? refusal : undefined,
   });
   run.signal.throwIfAborted();
-  if (trouble?.kind === "key" && pass.outcome === "interrupted") {
-    const fix =
-      trouble.status === 404
-        ? `check the model's name (${model || "the default"}) and the endpoint`
-        : `check ${trouble.account} and its credit`;
-    throw new Fatal(
-      `the provider refused ${adapter.name} with status ${trouble.status}${trouble.message && ` (${trouble.message})`}; ${fix}, then start again`,
-    );
-  }
+  if (refusal && pass.outcome === "interrupted") throw new Fatal(`${refusal}, then start again`);
   return pass;
 }
 

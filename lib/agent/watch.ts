@@ -51,7 +51,7 @@ export class Watch implements Watcher, Disposable {
     return reason;
   }
 
-  served(account: string, { model, tokens, estimated }: Metered): void {
+  served(account: string, { model, tokens, estimated }: Metered, isWhole: boolean): void {
     const { run, started } = this;
     const price = this.access.subscription
       ? { usd: 0, basis: "subscription" as const }
@@ -61,7 +61,7 @@ export class Watch implements Watcher, Disposable {
     if (price.basis === "assumed" && !unpriced(run).has(model))
       say(`${model} has no known price, so one is assumed; AGENT_PRICES sets it`);
     if (price.basis === "assumed") unpriced(run).add(model);
-    if (estimated) return;
+    if (!isWhole) return;
     [this.trouble, this.failures, this.hasServed] = [undefined, 0, true];
     if (!this.capped) this.carryOn();
   }
@@ -101,11 +101,13 @@ export class Watch implements Watcher, Disposable {
   }
 
   [Symbol.dispose](): void {
-    const { trouble } = this;
     for (const [model, tokens] of Object.entries(this.reported).slice(0, 50)) {
-      this.served(this.access.subscription?.account ?? "", { model: model.slice(0, 200), tokens: addTokens(tokens) });
+      this.served(
+        this.access.subscription?.account ?? "",
+        { model: model.slice(0, 200), tokens: addTokens(tokens) },
+        false,
+      );
     }
-    this.trouble = trouble;
     this.carryOn();
     this.stopper.abort();
   }

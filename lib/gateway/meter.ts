@@ -34,6 +34,11 @@ export class Meter {
     private readonly requestBytes: number,
   ) {}
 
+  /** No call has an empty prompt. Some endpoints send zeros where they have no count. */
+  get hasInput(): boolean {
+    return this.tokens.input + this.tokens.cacheRead + this.tokens.cacheWrite > 0;
+  }
+
   write(chunk: Buffer): void {
     this.bytes += chunk.length;
     if (this.bytes > MAX_REPLY_BYTES) return;
@@ -44,9 +49,7 @@ export class Meter {
   end(): Metered {
     if (this.isStream) this.events.feed("\n\n");
     else this.read(this.body);
-    const { model, tokens } = this;
-    // No call has an empty prompt. Some endpoints send zeros where they have no count.
-    const hasInput = tokens.input + tokens.cacheRead + tokens.cacheWrite > 0;
+    const { model, tokens, hasInput } = this;
     if (this.final && hasInput) return { model, tokens };
     const input = hasInput ? tokens.input : Math.ceil(this.requestBytes / BYTES_PER_TOKEN.text);
     const output = Math.max(tokens.output, Math.ceil(this.bytes / BYTES_PER_TOKEN[this.isStream ? "stream" : "text"]));

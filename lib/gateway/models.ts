@@ -11,7 +11,7 @@ import type { Env } from "../shell.ts";
 import { IDLE_MS, pick, refuse } from "./forward.ts";
 import { Meter, type Metered } from "./meter.ts";
 import type { Route } from "./providers.ts";
-import { type Trouble, troubleOf } from "./trouble.ts";
+import { type Trouble, troubleInReply, troubleOf } from "./trouble.ts";
 import { outgoing } from "./upstream.ts";
 import { parseJson } from "./wires.ts";
 
@@ -25,7 +25,8 @@ export interface Access {
 export interface Watcher {
   /** Why no more may be spent, once that is so. */
   refusal(): string | undefined;
-  served(account: string, call: Metered): void;
+  /** `isWhole`: the reply came to its end with no error, so the provider is well. */
+  served(account: string, call: Metered, isWhole: boolean): void;
   failed(account: string, trouble: Trouble): void;
 }
 
@@ -121,6 +122,7 @@ export class ModelAccess {
     let upstream: ClientRequest | undefined;
     let meter: Meter | undefined;
     let lost: string | undefined;
+    let hasEnded = false;
     try {
       upstream = await outgoing(url, { method: "POST", headers, signal: hangUp.signal, timeout: IDLE_MS });
       upstream
@@ -151,6 +153,7 @@ export class ModelAccess {
         answer.on("data", (chunk) => counting.write(chunk)),
         res,
       );
+      hasEnded = true;
     } catch (error) {
       if (!hangUp.signal.aborted) lost ??= `cannot reach ${url.host}: ${messageOf(error)}`;
       // The provider bills a call that it has been sent, whether or not anyone waits for the reply.
@@ -161,9 +164,12 @@ export class ModelAccess {
     }
     const metered = meter?.end();
     if (isFree(path)) return;
-    if (metered) this.watcher.served(route.account, metered);
-    const message = lost ?? (meter?.error && String(meter.error.message ?? "an error in the reply"));
-    if (message) this.watcher.failed(route.account, { kind: "outage", status: 502, message });
+    const admitted = meter?.error && troubleInReply(meter.error);
+    // A call that the provider says it failed, and gives no count for, is not billed.
+    if (metered && !(admitted && !meter?.hasInput))
+      this.watcher.served(route.account, metered, !admitted && (hasEnded || !metered.estimated));
+    const trouble = meter?.error ? admitted : lost && { kind: "outage", status: 502, message: lost };
+    if (trouble) this.watcher.failed(route.account, trouble);
   }
 
   /** Some endpoints quote the key that they were sent. */

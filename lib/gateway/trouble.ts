@@ -10,6 +10,8 @@ export interface Trouble {
   message: string;
   /** When the limit ends, in milliseconds since the epoch. */
   resetAt?: number;
+  /** It is the model's name that must be fixed. */
+  noSuchModel?: true;
 }
 
 const UNPAID =
@@ -29,12 +31,23 @@ export function troubleOf(
   const isUnpaid =
     [error.type, error.code, error.details?.error_code].some((code) => UNPAID.test(code)) ||
     (status === 400 && /credit balance|API usage limits/i.test(message));
-  const isBadKey =
-    [401, 402, 403, 404].includes(status) || details.some((detail) => detail?.reason === "API_KEY_INVALID");
+  if (status === 404 || error.code === "model_not_found") return { kind: "key", status, message, noSuchModel: true };
+  const isBadKey = [401, 402, 403].includes(status) || details.some((detail) => detail?.reason === "API_KEY_INVALID");
   if (isUnpaid || isBadKey) return { kind: "key", status, message };
   if (status === 429) return { kind: "limit", status, message, resetAt: resetOf(headers, error, details, now) };
   if (status >= 500 || status === 408)
     return { kind: "outage", status, message, resetAt: resetOf(headers, error, details, now) };
+}
+
+/** For an error inside a reply that began with status 200. OpenAI reports even an empty balance in that way. */
+export function troubleInReply(error: Json): Trouble | undefined {
+  const names = JSON.stringify([error.type, error.code]);
+  const named = /rate_limit/.test(names) ? 429 : /invalid_(request|prompt)|context_length/.test(names) ? 400 : 502;
+  return troubleOf(
+    Number.isInteger(error.code) && error.code >= 400 && error.code < 600 ? error.code : named,
+    {},
+    { error },
+  );
 }
 
 function resetOf(headers: IncomingHttpHeaders, error: Json, details: Json[], now: number): number | undefined {

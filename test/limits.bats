@@ -1,0 +1,48 @@
+#!/usr/bin/env bats
+# Refusals and limits that belong to one ticket or to one credential, and the line that says who pays.
+# shellcheck disable=SC2016 # the scripted agent expands these
+
+load support/project
+load support/engines
+
+setup() {
+  new_project
+  ticket 1
+  setting AGENT_CONCURRENCY=1
+  export ANTHROPIC_API_KEY=made-up-key-0123 PATH=$KIT/test/support/bin:$PATH
+  agent <<<'implement:*) call-model && save "$AGENT_TICKET.txt" ok ;;'
+}
+
+teardown() { leave_backend; }
+
+model() {
+  fake_model "$@"
+  export ANTHROPIC_BASE_URL=http://127.0.0.1:$PORT
+}
+
+@test "a model that the provider lacks holds the ticket that names it, and stops the run if the settings do" {
+  model FAKE_FAIL='{"status": 404, "times": 2}'
+  ticket 1 "model: typo" && ticket 2
+  run -1 kit_script run.ts
+  has "$(queue_field 1 reason)" "check the model's name (typo)"
+  has "${lines[${#lines[@]} - 1]}" "check the model's name (the default)"
+  mk agent-run
+  same "$(landed) $(queue_field 1 state)" "2 held"
+}
+
+@test "a new key does not wait for the old key's limit" {
+  model FAKE_FAIL='{"status": 429, "headers": {"retry-after": "86400"}, "times": 1}'
+  mk agent-run
+  has "$(ANTHROPIC_API_KEY='' mk agent-status)" "has reached a usage limit"
+  ANTHROPIC_API_KEY=another-key-4567 mk agent-run
+  same "$(landed)" 1
+}
+
+@test "a run names who pays for a ticket's own runtime, an endpoint with no key, and no model at all" {
+  model && ticket 1 "runtime: custom"
+  echo "# Provider: none" >>"$BATS_TEST_TMPDIR/agent.sh"
+  ANTHROPIC_API_KEY='' run -0 mk agent-run
+  has "${lines[0]}" "agent.sh gets no model key"
+  lacks "${lines[0]}" "metered"
+  has "$output" "custom calls 127.0.0.1:$PORT with no key; metered spend stops"
+}
