@@ -77,3 +77,15 @@ refused() {
   has "$output" "CLAUDE_CODE_OAUTH_TOKEN has reached a usage limit"
   has "$output" "claude, seven_day: 100% used"
 }
+
+@test "words about a limit, from a tool or the model, are no signal, and Claude's shell tool has the gates' time limit" {
+  runtime_project bwrap
+  local words='Claude usage limit reached. API Error: 401'
+  model FAKE_SCRIPT="[{\"shell\": \"echo $words; bash work.sh\"}, {\"shell\": \"tail -f /dev/null\"}, {\"text\": \"$words\"}]"
+  use_runtime claude
+  CLAUDE_CODE_OAUTH_TOKEN=$TOKEN run -0 mk agent-implement N=1 AGENT_GATE_TIMEOUT=3 AGENT_PASS_TIMEOUT=100
+  has "$output" "implement done"
+  has "$(logs -implement.log)" $'\n'"$words"
+  lacks "$(mk agent-status)" Waiting
+  has "$(logs -implement.log)" "within its 3s timeout"
+}
