@@ -7,6 +7,8 @@ import { Ledger } from "./spend/ledger.ts";
 
 type Of<Type> = Stored<Extract<Event, { type: Type }>>;
 
+const noCrashes = (): Record<"writers" | "reviewers", Set<string>> => ({ writers: new Set(), reviewers: new Set() });
+
 export class State {
   /** Tickets that have begun and not landed. */
   readonly tickets = new Map<string, Progress>();
@@ -23,8 +25,8 @@ export class State {
   private readonly payers = new Map<string, string>();
   /** By day. */
   readonly pullsOpened = new Map<string, number>();
-  /** The writers' passes that have crashed since one last did not. */
-  crashes = 0;
+  /** The tickets whose agent has crashed, since one of its kind last did not. */
+  crashes = noCrashes();
   lastRun?: Of<"run">;
   /** Why the latest launcher ended, if nobody stopped it. */
   died?: string;
@@ -38,7 +40,7 @@ export class State {
     }
     switch (event.type) {
       case "run":
-        [this.lastRun, this.crashes, this.died] = [event, 0, undefined];
+        [this.lastRun, this.crashes, this.died] = [event, noCrashes(), undefined];
         for (const limit of this.limits.values()) limit.strikes = 0;
         break;
       case "died":
@@ -51,12 +53,16 @@ export class State {
         this.green[event.red ? "delete" : "add"](event.key);
         break;
       case "pass": {
-        this.crashes = event.crashed ? this.crashes + 1 : 0;
-        // One good call proves nothing: a provider may fail at the same point of every pass.
-        const limit = this.limits.get(this.payers.get(event.ticket) ?? "");
-        if (limit && event.outcome !== "interrupted" && event.at > limit.until) this.limits.delete(limit.account);
-        this.payers.delete(event.ticket);
-        break;
+        const crashed = this.crashes[event.step === "review" ? "reviewers" : "writers"];
+        if (event.crashed) crashed.add(event.ticket);
+        else crashed.clear();
+        {
+          // One good call proves nothing: a provider may fail at the same point of every pass.
+          const limit = this.limits.get(this.payers.get(event.ticket) ?? "");
+          if (limit && event.outcome !== "interrupted" && event.at > limit.until) this.limits.delete(limit.account);
+          this.payers.delete(event.ticket);
+          break;
+        }
       }
       case "spend":
         this.ledger.add(event);

@@ -46,3 +46,17 @@ model() {
   lacks "${lines[0]}" "metered"
   has "$output" "custom calls 127.0.0.1:$PORT with no key; metered spend stops"
 }
+
+@test "a limit holds back only the tickets whose next agent it covers" {
+  model FAKE_FAIL='{"status": 429, "headers": {"retry-after": "86400"}}'
+  ticket 2 && ticket 3
+  { cat "$BATS_TEST_TMPDIR/agent.sh" && echo "# Provider: none"; } >"$SYNC/reviewer.sh"
+  setting "AGENT_RUNTIME_REVIEW=$SYNC/reviewer.sh"
+  mk agent-run
+  sed 's/call-model &&//' "$SYNC/reviewer.sh" >"$SYNC/writer.sh"
+  mk agent-implement N=3 AGENT_RUNTIME="$SYNC/writer.sh"
+
+  run -0 mk agent-run
+  has "$output" "has reached a usage limit"
+  same "$(landed) $(passes)" "3 implement:1 implement:3 review:3"
+}

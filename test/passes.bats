@@ -179,3 +179,11 @@ SH
   has "$(queue_field 4 reason)" "must be a name"
   has "$(queue_field 5 reason)" "agents/custom.sh is only a starting point"
 }
+
+@test "promise 7: reviewers that keep dying stop the run before every ticket is paid for" {
+  for id in 2 3 4; do ticket "$id"; done
+  agent <<<'review:*) exit 1 ;;'
+  run -1 kit_script run.ts AGENT_CONCURRENCY=1 AGENT_REPAIRS=1
+  has "$output" "3 agents in a row died"
+  lacks "$(passes)" implement:4
+}

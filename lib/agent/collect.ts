@@ -65,7 +65,12 @@ export function record(run: Run, { ticket, step, commit }: Started, result: Resu
 
 function verdict(report: Report | undefined, interrupted: boolean, { problem }: Ending): Result {
   if (interrupted) return { outcome: "interrupted" };
-  if (!report) return { outcome: "invalid", summary: `the reviewer ${problem ?? "ended"} with no valid report` };
+  if (!report)
+    return {
+      outcome: "invalid",
+      summary: `the reviewer ${problem ?? "ended"} with no valid report`,
+      crashed: Boolean(problem),
+    };
   const unexplained = report.status === "changes" && report.issues.length === 0;
   return {
     outcome: report.status,

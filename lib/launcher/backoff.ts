@@ -1,36 +1,72 @@
 // How long the launcher holds off, after an outage, a usage limit or the daily cap. No ticket is charged for any of them.
 
+import { activeLimits, availableAgent, dailyCap } from "../agent/limits.ts";
 import { Failure, type Outage, Paused } from "../failure.ts";
+import type { Entry } from "../queue.ts";
+import type { Run } from "../run.ts";
 import { say } from "../terminal.ts";
 
 const MAX_OUTAGES = 8;
 /** Long enough for a five-hour limit. A run that is not the loop ends rather than wait for more. */
 const MAX_WAIT_MS = 6 * 3_600_000;
 
+/** Its times are by the wall clock, which keeps going while a laptop sleeps. */
 export class Backoff {
   private outages = 0;
-  private pause?: { until: number; agentsOnly: boolean; isWorthWaiting: boolean };
+  private until = 0;
+  private readonly met = new Map<string, Paused>();
 
-  constructor(private readonly forever: boolean) {}
-
-  /** By the wall clock, which keeps going while a laptop sleeps. */
-  get current(): { agentsOnly: boolean; isWorthWaiting: boolean } | undefined {
-    return this.pause && Date.now() < this.pause.until ? this.pause : undefined;
-  }
+  constructor(
+    private readonly run: Run,
+    private readonly forever: boolean,
+    private readonly report: (message: string) => void,
+  ) {}
 
   succeeded(): void {
     this.outages = 0;
   }
 
-  /** Throws once a run that is not the loop has tried for long enough. */
-  failed(outage: Outage): void {
-    if (this.current) return;
-    const isLimit = outage instanceof Paused;
-    const hasLasted = isLimit ? outage.kind === "lasting" : ++this.outages > MAX_OUTAGES;
-    if (hasLasted && !this.forever) throw new Failure(`${outage.message}; gave up after ${MAX_OUTAGES} tries`);
-    const until = isLimit ? outage.until : Date.now() + Math.min(2 ** this.outages, 300) * 1000;
-    const isWorthWaiting = !isLimit || (outage.kind !== "cap" && until - Date.now() <= MAX_WAIT_MS);
-    this.pause = { until, agentsOnly: isLimit, isWorthWaiting };
-    say(isLimit ? outage.message : `${outage.message}; the queue waits ${Math.round((until - Date.now()) / 1000)} s`);
+  failed(outage: Outage, ticket: string = ""): void {
+    if (outage instanceof Paused) return void this.met.set(ticket, outage);
+    if (Date.now() < this.until) return;
+    if (++this.outages > MAX_OUTAGES) this.giveUp(outage);
+    const seconds = Math.min(2 ** this.outages, 300);
+    this.until = Date.now() + seconds * 1000;
+    say(`${outage.message}; the queue waits ${seconds} s`);
+  }
+
+  /** An outage holds back every ticket, and a limit or a cap only those whose next agent it covers. */
+  async sift(entries: Entry[]): Promise<{ free: Entry[]; isWorthWaiting: boolean }> {
+    if (Date.now() < this.until) return { free: [], isWorthWaiting: entries.length > 0 };
+    const pauses = await this.pausesOf(entries);
+    const distinct = [...new Set(pauses)].filter((pause) => pause !== undefined);
+    for (const pause of distinct) {
+      this.report(pause.message);
+      if (pause.kind === "lasting") this.giveUp(pause);
+    }
+    return {
+      free: entries.filter((_, i) => !pauses[i]),
+      isWorthWaiting: distinct.some(({ kind, until }) => kind !== "cap" && until - Date.now() <= MAX_WAIT_MS),
+    };
+  }
+
+  private pausesOf(entries: Entry[]): Promise<(Paused | undefined)[]> {
+    const { run, met } = this;
+    for (const [id, { until }] of met) if (until <= Date.now()) met.delete(id);
+    const isLimited = activeLimits(run).length > 0 || dailyCap(run);
+    const byAgent = new Map<string, Promise<Paused | undefined>>();
+    const pauseOf = ({ ticket, progress: { next } }: Entry): Promise<Paused | undefined> | Paused | undefined => {
+      if (met.has(ticket.id) || !isLimited || next === "land") return met.get(ticket.id);
+      const key = `${next} ${ticket.runtime} ${ticket.model}`;
+      // Any other error is met again, and dealt with, when the ticket starts.
+      const asPause = (error: unknown): Paused | undefined => (error instanceof Paused ? error : undefined);
+      if (!byAgent.has(key)) byAgent.set(key, availableAgent(run, next, ticket).then(asPause, asPause));
+      return byAgent.get(key);
+    };
+    return Promise.all(entries.map(pauseOf));
+  }
+
+  private giveUp({ message }: Outage): void {
+    if (!this.forever) this.run.stop(new Failure(`${message}; gave up after ${MAX_OUTAGES} tries`));
   }
 }

@@ -18,7 +18,7 @@ export type Pipeline = (run: Run, ticket: Ticket, freeSlot: () => void) => Promi
 export interface Listener {
   slotFreed(): void;
   /** With the error, if it is one that every ticket would meet. */
-  ended(sharedError?: unknown): void;
+  ended(ticket: Ticket, sharedError?: unknown): void;
   succeeded(): void;
 }
 
@@ -74,7 +74,7 @@ export class Crew {
       .then((sharedError) => {
         lock[Symbol.dispose]();
         this.active.delete(ticket.id);
-        this.listener.ended(sharedError);
+        this.listener.ended(ticket, sharedError);
       });
   }
 
@@ -114,7 +114,7 @@ export class Crew {
     this.listener.succeeded();
     const after = run.journal.progress(ticket);
     if ((after.waiting && !isInPull(after)) || after === progress) this.rest(ticket, run.dryRun ? Infinity : undefined);
-    if (run.journal.read().crashes >= MAX_CRASHES) {
+    if (Object.values(run.journal.read().crashes).some(({ size }) => size >= MAX_CRASHES)) {
       throw new Fatal(
         `${MAX_CRASHES} agents in a row died without doing anything; see the logs that make agent-report names`,
       );

@@ -42,15 +42,15 @@ export class Launcher {
     private readonly run: Run,
     private readonly plan: Plan,
   ) {
-    this.backoff = new Backoff(Boolean(plan.forever));
+    this.backoff = new Backoff(run, Boolean(plan.forever), (message) => this.sayOnce(message));
     this.remote = new RemoteWatch(run, plan.only, (message) => this.sayOnce(message));
     this.base = new BaseWatch(run, plan.gateBase, (error) => this.wake(error));
     this.crew = new Crew(run, plan.pipeline, {
       slotFreed: () => this.wake(),
       succeeded: () => this.backoff.succeeded(),
-      ended: (error) => {
+      ended: (ticket, error) => {
         this.hasEnded = true;
-        this.wake(error);
+        this.wake(error, ticket.id);
       },
     });
     run.signal.addEventListener("abort", () => this.wake());
@@ -88,17 +88,16 @@ export class Launcher {
     await this.remote.showState(queue);
     if (this.remote.isPaused) return false;
 
-    const pause = this.backoff.current;
     const ready = queue.entries.filter((entry) => !wasActive.has(entry.ticket.id) && this.canStart(entry));
-    const startable = ready.filter(({ progress }) => !pause || (pause.agentsOnly && progress.next === "land"));
-    if (startable.length === 0) return ready.length > 0 && Boolean(pause?.isWorthWaiting);
+    const { free, isWorthWaiting } = await this.backoff.sift(ready);
+    if (free.length === 0) return isWorthWaiting;
 
     const verdict = this.base.verdict(queue.base);
     if (verdict === "unknown") return true;
     if (verdict === "red" && !this.plan.only) return false;
     this.run.mendsBase = verdict === "red";
-    for (const entry of startable) this.crew.start(entry);
-    return this.crew.ids.length > 0;
+    for (const entry of free) this.crew.start(entry);
+    return this.crew.ids.length > 0 || isWorthWaiting;
   }
 
   private canStart({ ticket, state, blockedBy, progress }: Entry): boolean {
@@ -120,13 +119,9 @@ export class Launcher {
   }
 
   /** An error that every ticket would meet makes the queue back off, or ends the run. */
-  private wake(error?: unknown): void {
-    try {
-      if (error instanceof Outage) this.backoff.failed(error);
-      else if (error) throw error;
-    } catch (fatal) {
-      this.run.stop(fatal as Error);
-    }
+  private wake(error?: unknown, ticket?: string): void {
+    if (error instanceof Outage) this.backoff.failed(error, ticket);
+    else if (error) this.run.stop(error as Error);
     this.woken = true;
     this.onWake?.();
   }
