@@ -106,6 +106,7 @@ export type TicketEvent =
   | Spend
   | { type: "red"; ticket: string; commit: string; red: Red }
   | { type: "conflict"; ticket: string; files: string[] }
+  | { type: "outdated"; ticket: string }
   | { type: "waiting"; ticket: string; reason: string }
   | { type: "error"; ticket: string; message: string }
   | { type: "held"; ticket: string; reason: string; revision: string; landable: boolean }

@@ -87,6 +87,7 @@ export function advance(before: Progress, event: Stored<TicketEvent>): Progress 
       const halfApproved = event.step === "review" && !event.thenSecond ? now.halfApproved : undefined;
       return {
         ...now,
+        next: event.step,
         open: event,
         fingerprint: event.fingerprint,
         approved: undefined,
@@ -103,6 +104,8 @@ export function advance(before: Progress, event: Stored<TicketEvent>): Progress 
       return { ...now, next: "repair", red: event.red };
     case "conflict":
       return { ...now, next: "resolve", conflicts: event.files };
+    case "outdated":
+      return { ...now, next: "review", approved: undefined };
     case "waiting":
       return { ...now, waiting: event.reason };
     case "error":

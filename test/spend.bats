@@ -153,3 +153,13 @@ SH
   lacks "$(cat "$SYNC/gate-env" "$SYNC/token")" "$ANTHROPIC_API_KEY"
   lacks "$(cat "$SYNC/gate-env")" ANTHROPIC
 }
+
+@test "promise 7: a ticket at its cap whose approval is outdated is held, and not reviewed again and again" {
+  model
+  setting AGENT_MAX_TICKET_USD=1
+  agent <<<'review:1) call-model && approve ;;'
+  mk agent-run DRY_RUN=1
+  echo "And more." >>tickets/1-work.md
+  mk agent-run
+  same "$(queue_field 1 state) $(passes)" "held implement:1 review:1"
+}

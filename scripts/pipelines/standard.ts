@@ -11,8 +11,7 @@ import { ticketProblem } from "../../lib/preflight.ts";
 import { needsPerson } from "../../lib/progress.ts";
 import type { Run } from "../../lib/run.ts";
 import { reread } from "../../lib/tickets.ts";
-import type { Ticket } from "../../lib/trackers/ticket.ts";
-import { branchOf } from "../../lib/trackers/ticket.ts";
+import { branchOf, type Ticket } from "../../lib/trackers/ticket.ts";
 import { implement } from "../steps/implement.ts";
 import { land } from "../steps/land.ts";
 import { repair } from "../steps/repair.ts";
@@ -31,18 +30,18 @@ export async function standard(run: Run, claimed: Ticket, freeSlot: () => void):
     const reason = needsPerson(progress, run.config);
     if (reason) return hold(run, ticket, reason);
 
-    // An approval is for one commit and one wording of the ticket.
     const tip = await tipOf(run.repo, branchOf(ticket));
-    const isApproved = tip === progress.approved && ticket.fingerprint === progress.fingerprint;
-    const next = !tip ? "implement" : progress.next === "land" && !isApproved ? "review" : progress.next;
-
-    if (next === "land") {
+    if (progress.next === "land") {
+      // From here on, whatever needs an agent goes back to the launcher, which starts this path again when one is free.
       freeSlot();
-      // After red gates or a conflict, the launcher starts this path again when an agent is free.
-      return void (await land(run, ticket));
+      // An approval is for one commit and one wording of the ticket.
+      if (tip === progress.approved && ticket.fingerprint === progress.fingerprint) await land(run, ticket);
+      else run.journal.append({ type: "outdated", ticket: ticket.id });
+      return;
     }
+
     const problem = await ticketProblem(run, ticket);
     if (problem) return hold(run, ticket, problem);
-    await AGENT_STEPS[next](run, ticket);
+    await AGENT_STEPS[tip ? progress.next : "implement"](run, ticket);
   }
 }
