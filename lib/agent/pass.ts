@@ -1,5 +1,6 @@
 // One pass: an agent runs in a sandbox, and however that ends, what it did is collected.
 
+import { extname } from "node:path";
 import { type Role, stepOf } from "../config/schema.ts";
 import type { Pass, Started } from "../events.ts";
 import { Fatal, messageOf } from "../failure.ts";
@@ -20,7 +21,7 @@ import { Transcript } from "./transcript.ts";
 import { Watch } from "./watch.ts";
 
 // The `exit` file tells a later process, after a crash, that the agent had finished.
-const LAUNCH = 'chmod +x "$1/adapter"; "$1/adapter" <"$1/prompt.md"; code=$?; echo "$code" >"$1/exit"; exit "$code"';
+const LAUNCH = 'chmod +x "$1"/adapter*; "$1"/adapter* <"$1/prompt.md"; code=$?; echo "$code" >"$1/exit"; exit "$code"';
 
 export async function runAgent(
   run: Run,
@@ -50,7 +51,8 @@ export async function runAgent(
   const folder = passFolder(sandbox, started);
   const prompt = await buildPrompt(run, ticket, workspace, step, values);
   await Promise.all([
-    sandbox.put(`${folder}/adapter`, adapter.script),
+    // Node reads a script by its extension.
+    sandbox.put(`${folder}/adapter${extname(adapter.path)}`, adapter.script),
     sandbox.put(`${folder}/prompt.md`, prompt),
     installCapabilities(run, sandbox, folder),
   ]);
