@@ -47,6 +47,11 @@ export function statusOf(error: unknown): number | undefined {
   return (error as Refusal).status;
 }
 
+/** The token may not do that. A rate limit can have the same status. */
+export function isForbidden(error: unknown): boolean {
+  return statusOf(error) === 403 && !limitedUntil(error as Refusal);
+}
+
 /** For `.catch`: what is not there, or has been deleted, is nothing. */
 export function ifMissing(error: unknown): undefined {
   if (statusOf(error) !== 404 && statusOf(error) !== 410) throw error;

@@ -1,7 +1,7 @@
 // What CI says of a commit. GitHub has two systems for that, check runs and statuses, and both are read.
 
 import type { Red } from "../events.ts";
-import { type GitHub, statusOf } from "../github/client.ts";
+import { type GitHub, isForbidden } from "../github/client.ts";
 import { Log, logPath } from "../log.ts";
 import { plain } from "../terminal.ts";
 
@@ -35,7 +35,7 @@ export async function checksOn(github: GitHub, ref: string): Promise<Checks> {
   try {
     checks = await readChecks(github, ref);
   } catch (error) {
-    if (statusOf(error) !== 403) throw error;
+    if (!isForbidden(error)) throw error;
     return { state: "unreadable", reason: "the token may not read its checks" };
   }
   const having = (state: Check["state"]): Check[] => checks.filter((check) => check.state === state);

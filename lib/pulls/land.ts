@@ -2,7 +2,7 @@
 
 import { messageOf } from "../failure.ts";
 import type { Moved } from "../git/checkout.ts";
-import { baseCommit, short } from "../git/repo.ts";
+import { baseCommit, isAncestor, short } from "../git/repo.ts";
 import { connect, fit, statusOf } from "../github/client.ts";
 import { Lander, type Outcome, type Ports } from "../landing/lander.ts";
 import { type Gates, localPorts, withdrawn } from "../landing/local.ts";
@@ -12,9 +12,10 @@ import type { Run } from "../run.ts";
 import { say } from "../terminal.ts";
 import { landings } from "../tickets.ts";
 import { checksOn } from "./checks.ts";
+import { requestOn } from "./feedback.ts";
 import { checkDailyCap, HELD_LABEL, publish } from "./publish.ts";
 import { fetchBase } from "./remote.ts";
-import { labelsOf, TAKEOVER_LABEL, tidyUp } from "./tend.ts";
+import { readPull, TAKEOVER_LABEL, tidyUp } from "./tend.ts";
 
 interface PullJob extends Job {
   /** What GitHub made of it. */
@@ -32,16 +33,16 @@ export function pullLander(run: Run, gates: Gates, gateBase: Gates): Pick<Lander
       const base = await fetchBase(repo);
       const landedIn = await landings(run, base);
       const merge = async (job: PullJob, onto: string): ReturnType<typeof mergeJob> => {
-        const [commit, reason] = [landedIn(job.ticket), await withdrawn(job)];
+        const commit = landedIn(job.ticket);
         if (commit) return { kind: "landed", commit };
-        return reason ? { kind: "waiting", reason } : mergeJob(job, onto, { base, inTheWay: () => [] });
+        return (await overtaken(job)) ?? mergeJob(job, onto, { base, inTheWay: () => [] });
       };
       return { base, merge };
     },
 
     async move(base, merged, [job]) {
       if (!job) return (await baseCommit(repo)) === base ? "moved" : "stale";
-      if (await withdrawn(job)) return "stale";
+      if (await overtaken(job)) return "stale";
       if (run.dryRun) return "moved";
       const pull = await publish(job, base, merged, []);
       job.tip = pull.head;
@@ -59,8 +60,9 @@ export function pullLander(run: Run, gates: Gates, gateBase: Gates): Pick<Lander
 
       // Work that will only be published need not stand in line.
       const mayMerge = byHand || config.AGENT_SELF_MERGE === "gates" || pull?.head === job.tip;
-      const outcome = await (mayMerge ? merging : new Lander(ports)).land(job);
+      let outcome = await (mayMerge ? merging : new Lander(ports)).land(job);
       if (run.dryRun) return outcome;
+      if (outcome.kind === "held") outcome = (await overtaken(job)) ?? outcome;
       if (outcome.kind === "held") {
         const { url } = await publish(
           job,
@@ -77,16 +79,35 @@ export function pullLander(run: Run, gates: Gates, gateBase: Gates): Pick<Lander
   };
 }
 
-async function reasonToWait({ run, ticket, byHand }: Job, { number, head }: Pull): Promise<string | undefined> {
+/** What a person has done that ends this landing. Gates take minutes, and `make land` may come days after the last look. */
+async function overtaken(job: Job): Promise<Outcome | undefined> {
+  const { run, ticket, byHand } = job;
+  const { pull } = run.journal.progress(ticket);
+  if (pull) {
+    const { data, mergeCommit, isTaken } = await readPull(run, pull.number);
+    if (mergeCommit) {
+      await fetchBase(run.repo);
+      job.tip = pull.head;
+      return { kind: "landed", commit: mergeCommit };
+    }
+    if (isTaken && !byHand) return { kind: "waiting", reason: `a person has taken over ${pull.url}` };
+    if (data.state === "closed") run.journal.append({ type: "pull", ticket: ticket.id, state: "closed" });
+  }
+  const reason = await withdrawn(job);
+  return reason ? { kind: "waiting", reason } : undefined;
+}
+
+async function reasonToWait({ run, ticket, byHand }: Job, { number, head, heard }: Pull): Promise<string | undefined> {
   const mode = run.config.AGENT_SELF_MERGE;
+  if (!byHand) run.journal.append({ type: "pull", ticket: ticket.id, state: "open" });
+  const { data, labels } = await readPull(run, number);
+  if (data.base.ref !== run.repo.base) return `it was turned towards ${data.base.ref}`;
   if (byHand) return undefined;
-  run.journal.append({ type: "pull", ticket: ticket.id, state: "open" });
   if (mode === "never") return "it waits for a person to merge it";
   const github = await connect(run.repo);
-  const { data } = await github.octokit.rest.pulls.get({ owner: github.owner, repo: github.repo, pull_number: number });
-  const label = labelsOf(data).find((name) => name === HELD_LABEL || name === TAKEOVER_LABEL);
+  const label = labels.find((name) => name === HELD_LABEL || name === TAKEOVER_LABEL);
   if (label) return `it is labelled ${label}`;
-  if (data.base.ref !== run.repo.base) return `it was turned towards ${data.base.ref}`;
+  if (await requestOn(github, number, labels, heard)) return "a change was asked for";
   const checks = mode === "checks" ? await checksOn(github, head) : undefined;
   if (checks && checks.state !== "green") return checks.state === "red" ? "its checks are red" : checks.reason;
 }
@@ -118,6 +139,11 @@ async function mergePull(
   } catch (error) {
     // The merge may have gone through with its reply lost. The next look at the base then finds it.
     if ((await fetchBase(run.repo)) !== base) return "stale";
+    const isBehind = statusOf(error) === 405 && (await readPull(run, number)).data.mergeable_state === "behind";
+    if (isBehind && !(await isAncestor(run.repo, base, head))) {
+      await publish(job, base, merged, [], { catchUp: true });
+      return { refused: `${url}: it had to be brought up to date with ${run.repo.base}, and its checks run again` };
+    }
     // 405 is a rule such as a required review, which only time will satisfy.
     const looks = statusOf(error) === 405 ? 20 : 1;
     run.journal.append({

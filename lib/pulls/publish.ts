@@ -19,9 +19,18 @@ export const HELD_LABEL = "human-only-merge";
 const oneAtATime = pLimit(1);
 const WITHOUT_CI = "Keep CI from running changed workflows until a person approves [skip ci]";
 
-/** `merged` is the gated merge of the job into `base`. `holds` are the reasons why only a person may merge it. */
-export function publish(job: Job, base: string, merged: string, holds: string[]): Promise<Pull> {
-  return oneAtATime(() => publishNow(job, base, merged, holds));
+/**
+ * `merged` is the gated merge of the job into `base`. `holds` are the reasons why only a person may merge it.
+ * With `catchUp`, the branch takes in the base although they do not conflict.
+ */
+export function publish(
+  job: Job,
+  base: string,
+  merged: string,
+  holds: string[],
+  { catchUp = false }: { catchUp?: boolean } = {},
+): Promise<Pull> {
+  return oneAtATime(() => publishNow(job, base, merged, holds, catchUp));
 }
 
 export function checkDailyCap({ run: { journal, config }, ticket, byHand }: Job): void {
@@ -30,12 +39,12 @@ export function checkDailyCap({ run: { journal, config }, ticket, byHand }: Job)
   throw new Waiting("today's pull requests have reached AGENT_MAX_PRS_PER_DAY");
 }
 
-async function publishNow(job: Job, base: string, merged: string, holds: string[]): Promise<Pull> {
+async function publishNow(job: Job, base: string, merged: string, holds: string[], catchUp: boolean): Promise<Pull> {
   checkDailyCap(job);
   const { run, ticket } = job;
   const { repo, journal } = run;
   const remote = await remoteTip(repo, ticket);
-  const head = await headFor(job, base, merged, remote, holds.length > 0);
+  const head = await headFor(job, base, merged, remote, { isHeld: holds.length > 0, catchUp });
   const known = journal.progress(ticket).pull;
   if (known && known.head === head && remote === head && holds.length === 0) return known;
 
@@ -53,7 +62,7 @@ async function headFor(
   base: string,
   merged: string,
   remote: string | undefined,
-  isHeld: boolean,
+  { isHeld, catchUp }: { isHeld: boolean; catchUp: boolean },
 ): Promise<string> {
   const { run, ticket, tip, byHand } = job;
   const { repo } = run;
@@ -72,6 +81,7 @@ async function headFor(
   };
   // Its history holds commits that are not on the remote's base, and that are not ours to publish.
   if (work.stranded) await add(merged, [base], oneLine(ticket.title));
+  else if (catchUp) await add(merged, [tip, base], `Merge ${repo.base}`);
   else if ((await mergeTree(repo, base, work)).conflicts.length > 0)
     await add(merged, [tip, base], `Merge ${repo.base}, and regenerate`);
   if (remote && !isAhead) await add(head, [head, remote], "Keep the commits that were already pushed");
@@ -117,9 +127,11 @@ async function openPull(
   const branch = branchOf(ticket);
   const [open] = (await octokit.rest.pulls.list({ owner, repo, head: `${owner}:${branch}`, state: "open" })).data;
   const { summary, changelog } = run.journal.progress(ticket);
+  const why = holds.slice(0, 20).map((reason) => `- ${oneLine(reason, 300)}`);
+  const held = holds.length > 0 ? fit(`\n\n**A person must approve this**, because of:\n\n${why.join("\n")}`) : "";
   const body = fillTemplate(await templateOf(run.repo, base), {
     summary: fit([summary || ticket.title, ...changelog.map((line) => `- ${line}`)].join("\n").slice(0, 20_000)),
-    testing: `An agent wrote this, and another reviewed it. Merged with \`${run.repo.base}\`, it passed the gates: ${run.config.gates.map(({ name }) => name).join(", ")}.`,
+    testing: `An agent wrote this, and another reviewed it. Merged with \`${run.repo.base}\`, it passed the gates: ${run.config.gates.map(({ name }) => name).join(", ")}.${held}`,
     ticket: run.tracker.name === "github" ? `Closes #${ticket.id}` : fit(`Ticket ${ticket.id}: ${ticket.file}`),
   }).slice(0, 60_000);
   const title = oneLine(ticket.title, 200);

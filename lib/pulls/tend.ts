@@ -19,8 +19,14 @@ import { fetchBase, push, remoteTip } from "./remote.ts";
 
 export const TAKEOVER_LABEL = "human-takeover";
 
-export function labelsOf({ labels }: { labels: { name: string }[] }): string[] {
-  return labels.map(({ name }) => name.toLowerCase());
+/** A pull request as it is now. `mergeCommit` counts only a merge into the base. */
+export async function readPull(run: Run, pull_number: number) {
+  const { octokit, owner, repo } = await connect(run.repo);
+  const { data } = await octokit.rest.pulls.get({ owner, repo, pull_number });
+  const labels = data.labels.map(({ name }) => name.toLowerCase());
+  const isForBase = data.base.ref === run.repo.base;
+  const isTaken = data.state === "closed" || labels.includes(TAKEOVER_LABEL) || !isForBase;
+  return { data, labels, isTaken, mergeCommit: data.merged && isForBase ? data.merge_commit_sha : null };
 }
 
 /** Resolves to whether the checks of any of them are worth waiting for. */
@@ -42,9 +48,7 @@ export async function tendPulls(run: Run, only?: string[]): Promise<boolean> {
 async function tend(run: Run, id: string, pull: Pull): Promise<boolean> {
   const github = await connect(run.repo);
   const { octokit, owner, repo } = github;
-  const { data } = await octokit.rest.pulls.get({ owner, repo, pull_number: pull.number });
-  const labels = labelsOf(data);
-  const isTaken = data.state === "closed" || labels.includes(TAKEOVER_LABEL) || data.base.ref !== run.repo.base;
+  const { data, labels, isTaken, mergeCommit } = await readPull(run, pull.number);
   // This comes before the lock, since it is what stops an agent that holds it.
   if (isTaken !== (pull.state === "taken"))
     run.journal.append({ type: "pull", ticket: id, state: isTaken ? "taken" : "open" });
@@ -53,10 +57,10 @@ async function tend(run: Run, id: string, pull: Pull): Promise<boolean> {
   if (!lock || progress.pull?.head !== pull.head || progress.open) return false;
 
   const known = { id, title: pull.title, fingerprint: progress.fingerprint ?? "" };
-  if (data.merged && data.merge_commit_sha && data.base.ref === run.repo.base) {
+  if (mergeCommit) {
     await fetchBase(run.repo);
     await tidyUp(run, known, data.head.sha);
-    await closeLanded(run, known, data.merge_commit_sha, pull.head);
+    await closeLanded(run, known, mergeCommit, pull.head);
     return false;
   }
   if (isTaken && data.state === "open") return false;

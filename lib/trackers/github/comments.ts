@@ -1,7 +1,7 @@
 // The kit's own comments. It often posts as the user, so only a hidden mark at the start tells them from a person's.
 
 import type { RestEndpointMethodTypes } from "@octokit/rest";
-import { fit, type GitHub, ifMissing, statusOf, visible } from "../../github/client.ts";
+import { fit, type GitHub, ifMissing, isForbidden, visible } from "../../github/client.ts";
 import { mentionsAgent } from "../../github/text.ts";
 import { isSame } from "./labels.ts";
 
@@ -39,7 +39,7 @@ export class Comments {
     this.login ??= await octokit.rest.users.getAuthenticated().then(
       ({ data }) => data.login,
       async (error) => {
-        if (statusOf(error) !== 403) throw error;
+        if (!isForbidden(error)) throw error;
         const { viewer } = await octokit.graphql<{ viewer: { login: string } }>("{ viewer { login } }");
         return viewer.login.replace(/(\[bot\])?$/, "[bot]");
       },

@@ -9,6 +9,10 @@ export function pullRoutes(hub: Hub): Routes {
   const tip = (branch: string): string | undefined => hub.commitOf(`refs/heads/${branch}`);
   const mergedTree = ({ base, sha }: shapes.Pull): string | undefined =>
     hub.git("merge-tree", "--write-tree", `refs/heads/${base}`, sha);
+  /** The branches that take only a pull request that is up to date. */
+  const strict = new Set<string | undefined>();
+  const isBehind = ({ base, sha }: shapes.Pull): boolean =>
+    strict.has(base) && hub.git("merge-base", sha, `refs/heads/${base}`) !== tip(base);
   const find = (number: number | string | undefined): [shapes.Issue, shapes.Pull] => {
     const issue = hub.issue(number);
     const pull = issue.pull ?? refuse();
@@ -17,7 +21,9 @@ export function pullRoutes(hub: Hub): Routes {
   };
   const show = (number: number | string | undefined): shapes.PullRequest => {
     const [issue, pull] = find(number);
-    return shapes.pull(issue, pull, tip(pull.base) ?? "", issue.state === "open" ? Boolean(mergedTree(pull)) : null);
+    const mergeable = issue.state === "open" ? Boolean(mergedTree(pull)) : null;
+    const shown = shapes.pull(issue, pull, tip(pull.base) ?? "", mergeable);
+    return mergeable && isBehind(pull) ? { ...shown, mergeable_state: "behind" } : shown;
   };
   // A list does not say whether a pull request is merged or can be.
   const listed = ({ number }: shapes.Issue) => {
@@ -56,13 +62,19 @@ export function pullRoutes(hub: Hub): Routes {
     },
     "GET pulls/(\\d+)": ({ args }) => show(args[0]),
     "PATCH pulls/(\\d+)": ({ args, login, body }) => {
-      hub.edit(find(args[0])[0], body, login);
+      const [issue, pull] = find(args[0]);
+      hub.edit(issue, body, login);
+      pull.base = body.base ?? pull.base;
       return show(args[0]);
+    },
+    "PUT branches/(.+)/protection": ({ args, body }) => {
+      if (body.required_status_checks?.strict) strict.add(args[0]);
     },
     "PUT pulls/(\\d+)/merge": ({ args, login, body }): Schemas["pull-request-merge-result"] => {
       const [issue, pull] = find(args[0]);
       if (!hub.canPush(login)) refuse();
       if (body.sha && body.sha !== pull.sha) refuse(409, "Head branch was modified. Review and try the merge again.");
+      if (isBehind(pull)) refuse(405, "Required status check is expected.");
       const tree =
         (issue.state === "open" && !pull.draft && mergedTree(pull)) || refuse(405, "Pull Request is not mergeable");
       const parents = ["-p", `refs/heads/${pull.base}`, ...(body.merge_method === "squash" ? [] : ["-p", pull.sha])];
