@@ -7,21 +7,39 @@ import type { Run } from "./run.ts";
 import { dollars, NOTHING, sum } from "./spend/ledger.ts";
 import { say } from "./terminal.ts";
 
+interface Note {
+  markdown: string;
+  isWorking: boolean;
+  failures: number;
+}
+
+/** With the usual AGENT_IDLE_SLEEP, the doubling waits outlast an hour's rate limit. */
+const MAX_TRIES = 10;
+
 /** Returns what to call with each new event, and the ticket's progress just before it. */
 export function announcer(run: Run): (event: Event, before: Progress) => void {
   // A tracker takes about a write a second, so only a ticket's newest note is kept while one is being sent.
-  const unsent = new Map<string, [markdown: string, isWorking: boolean]>();
+  const newest = new Map<string, Note>();
+  const unsent = new Set<string>();
   let isSending = false;
 
-  async function send(): Promise<void> {
+  async function send(ticket: string): Promise<void> {
+    unsent.add(ticket);
+    if (isSending) return;
     isSending = true;
-    for (const [id, note] of unsent) {
+    for (const id of unsent) {
       unsent.delete(id);
-      await run.tracker
-        .progress?.(id, ...note)
-        .catch((error) => say(`its progress note was not written: ${messageOf(error)}`, { id }));
+      const note = newest.get(id) as Note;
+      await run.tracker.progress?.(id, note.markdown, note.isWorking).catch((error) => failed(id, note, error));
     }
     isSending = false;
+  }
+
+  /** A ticket's last note has no later one to put it right. */
+  function failed(id: string, note: Note, error: unknown): void {
+    if (note.failures === 0) say(`its progress note was not written: ${messageOf(error)}`, { id });
+    const seconds = run.config.AGENT_IDLE_SLEEP * 2 ** note.failures;
+    if (++note.failures < MAX_TRIES) setTimeout(() => newest.get(id) === note && send(id), seconds * 1000).unref();
   }
 
   return (event, before) => {
@@ -33,8 +51,9 @@ export function announcer(run: Run): (event: Event, before: Progress) => void {
       .reduce(sum, NOTHING);
     const cost = `Cost: ${approximate ? "about " : ""}${dollars(usd)}${calls > 0 && usd === 0 ? " metered" : ""}.`;
     const markdown = [history.map((line) => `- ${line}`).join("\n"), `${outcome} ${cost}`].filter(Boolean).join("\n\n");
-    unsent.set(event.ticket, [markdown, event.type === "started" || event.type === "published"]);
-    if (!isSending) void send();
+    const isWorking = event.type === "started" || event.type === "published";
+    newest.set(event.ticket, { markdown, isWorking, failures: 0 });
+    void send(event.ticket);
   };
 }
 
@@ -46,6 +65,8 @@ function outcomeOf({ repo }: Run, event: Event): string | undefined {
       return event.outcome === "interrupted" ? "**Stopped,** with its work kept." : undefined;
     case "published":
       return `**Pull request:** ${event.url}.`;
+    case "pull":
+      return event.state === "taken" ? "**Stopped:** a person has taken over its pull request." : undefined;
     case "waiting":
       return `**Waiting:** ${event.reason}.`;
     case "held":

@@ -4,6 +4,7 @@
 load support/project
 load support/engines
 load support/github/fake
+load support/pulls
 
 teardown() { leave_backend; }
 
@@ -51,11 +52,41 @@ AGENT
   has "$(api GET pulls/2 '' it.body)" "Closes #1"
   has "$(api GET issues/1/comments '' 'it.at(-1).body')" "/pull/2"
 
+  has "$(api GET pulls/2 '' it.body)" $'A person must approve this**, because of:\n\n- Makefile'
+
   api PUT pulls/2/merge '{}'
   has "$(mk agent-run)" "1  Add a Makefile"
   has "$(api GET issues/1/comments '' 'it[0].body')" "**Merged** in"
+  same "$(labels)" ready-for-agent
   same "$(api GET issues '' 'it.map(({ title, labels }) => [title, labels.map(({ name }) => name).sort()])')" More,agent-produced,needs-triage
   same "$(passes) $(git branch --list 'agent/*')" "implement:1 review:1 "
+}
+
+@test "a reply to the hold on finished work is given to an agent" {
+  new_project
+  rmdir tickets
+  fake_github
+  agent <<<'implement:1) save Makefile all: ;; repair:1) rm Makefile && save 1.txt plain ;;'
+  api POST issues '{"title": "Work", "labels": ["ready-for-agent"]}'
+  mk agent-run
+  api POST issues/1/comments '{"body": "@agent do without the Makefile"}'
+  mk agent-run
+  same "$(landed) $(passes)" "1 implement:1 review:1 repair:1 review:1"
+}
+
+@test "a progress comment that met an outage is written later, and tells of a takeover" {
+  new_project
+  rmdir tickets
+  fake_github
+  api POST issues '{"title": "Work", "labels": ["ready-for-agent"]}'
+  in_background start.ts FOREGROUND=1 AGENT_LAND=pr AGENT_SELF_MERGE=never AGENT_IDLE_SLEEP=1
+  says() { has "$(api GET issues/1/comments '' 'it[0].body')" "$1"; }
+  eventually says "it waits for a person"
+  api POST /_/faults '{"match": "PATCH .*/comments/", "status": 503}'
+  api POST issues/2/labels '{"labels": ["human-takeover"]}'
+  eventually grep -q "progress note was not written" "$SYNC/out"
+  api DELETE /_/faults
+  eventually says "a person has taken over"
 }
 
 @test "the launcher takes up a newly labelled issue, idles on 304s, and is paused from the status issue" {

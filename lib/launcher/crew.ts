@@ -105,7 +105,12 @@ export class Crew {
 
   private async work(run: Run, { ticket, progress }: Entry, active: Active): Promise<void> {
     // A person has set its status back by hand.
-    if (progress.held) run.journal.append({ type: "requeued", ticket: ticket.id, note: "" });
+    if (progress.held) {
+      const note = (await reread(run, ticket))?.answer ?? "";
+      run.journal.append({ type: "requeued", ticket: ticket.id, note });
+      // It was about to land, and now needs an agent's slot.
+      if (note && !active.hasSlot) return;
+    }
     await resume(run, ticket);
     await this.pipeline(run, ticket, () => {
       active.hasSlot = false;

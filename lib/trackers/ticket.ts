@@ -15,6 +15,8 @@ export interface Ticket {
   status: Status;
   /** Why it is idle or held, where the tracker has more to say than that. */
   reason?: string;
+  /** What a person has asked of an agent in reply to its last hold. */
+  answer?: string;
   /** 0 is high, 1 is medium and 2 is low. */
   priority: number;
   /** Ids. One that names no ticket stays as it was typed. */

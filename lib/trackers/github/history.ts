@@ -16,6 +16,8 @@ export interface History {
   isEarly: boolean;
   /** It was held, and nobody who can push has answered. */
   isHeld: boolean;
+  /** The replies to its last hold that call on an agent. */
+  answer: string;
   /** Those that an agent may read. */
   comments: string[];
   /** The kit's last note, if nothing has been said or labelled since. */
@@ -76,6 +78,11 @@ export class Historian {
       refusal: doubt && `${doubt}; read it, then remove ${this.queueLabel} and apply it again`,
       isEarly: hasLabel && !queuing,
       isHeld: await this.isHeld(issue, events, said, doubt ? undefined : queuing),
+      answer: said
+        .slice(said.findLastIndex((note) => kindOf(note) === "hold") + 1)
+        .filter(callsAgent)
+        .map(wordsOf)
+        .join("\n\n"),
       comments: said.map((comment) => `${kindOf(comment) ? "" : `**${comment.user?.login}**\n\n`}${wordsOf(comment)}`),
       lastNote: last && kindOf(last) && timeOf(last) > timeOf(lastLabel) ? last.body : undefined,
     };

@@ -82,6 +82,7 @@ export function ticketOf(issue: Issue, queueLabel: string, native: string[] = []
     text: [`# ${title}`, body, ...(history?.comments.length ? ["## Comments", ...history.comments] : [])].join("\n\n"),
     file: issue.html_url,
     ...standing(issue, queueLabel, history),
+    answer: history?.answer || undefined,
     priority: priorityOf(issue),
     blockers: blockerLines(readBody(body).lines),
     model: valueFor(issue, "model"),

@@ -34,11 +34,11 @@ export class Writer {
   }
 
   async progress(id: string, markdown: string, isWorking: boolean): Promise<void> {
-    if (this.working.get(id) !== isWorking) {
+    if (!isWorking || !this.working.get(id)) {
       const { issue, ticket } = await this.read(id);
       // This runs behind the work, so the ticket may have been held or closed by now.
       if (isWorking && ticket.status === "queued") await this.relabel(issue, [WORKING], holdsOn(issue));
-      else await this.relabel(issue, [], [WORKING]);
+      else await this.relabel(issue, [], [WORKING, ...(ticket.status === "done" ? holdsOn(issue) : [])]);
       this.working.set(id, isWorking);
     }
     await this.comments.keep(Number(id), "progress", markdown);
