@@ -88,3 +88,13 @@ teardown() { leave_backend; }
   same "$(passes)" "review:1 resolve:1 review:1"
   same "$(merged) $(remote show main:1.txt main:extra.txt | xargs)" "1 both theirs"
 }
+
+@test "a trusted review that asks for changes stops the merge until it is approved" {
+  AS=writer api POST pulls/1/reviews '{"body": "No", "event": "REQUEST_CHANGES"}'
+  AS=stranger api POST pulls/1/reviews '{"body": "No", "event": "REQUEST_CHANGES"}'
+  has "$(mk agent-run AGENT_SELF_MERGE=gates)" "a review asks for changes"
+  same "$(merged)" ""
+  AS=writer api POST pulls/1/reviews '{"event": "APPROVE"}'
+  mk agent-run AGENT_SELF_MERGE=gates
+  same "$(merged)" 1
+}

@@ -67,3 +67,11 @@ EOF2
   same "$(landed)" 1
   same "$(passes)" "implement:1 review:1"
 }
+
+@test "promise 6: an agent's words cannot close another issue once the base is pushed" {
+  agent <<<'implement:1) echo ok >1.txt; git add -A; git commit -qm "Fixes #7"; report "{\"status\": \"done\", \"summary\": \"Closes #8.\"}" ;;'
+  mk agent-implement N=1 && mk land N=1
+  same "$(landed) $(cat 1.txt)" "1 ok"
+  lacks "$(git log)" "Fixes #7"
+  has "$(git log)" "Closes issue #8."
+}

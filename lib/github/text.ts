@@ -1,6 +1,7 @@
 // Markdown on its way from GitHub to an agent, and from an agent to GitHub.
 
 import { redact } from "../config/secrets.ts";
+import { closingNothing } from "../landing/closing-words.ts";
 
 const MAX_LENGTH = 60_000;
 const CUT = "\n\n[cut to fit]";
@@ -26,8 +27,6 @@ const PARTS = new RegExp(
 );
 const HIDDEN = new RegExp(`${COMMENT.source}|${TAG.source}`, "g");
 const CODE_OR_MENTION = new RegExp(`${FENCED.source}|${INLINE.source}|(?<![a-z\\d])@(?=[a-z\\d])`, "gim");
-const CLOSING =
-  /\b((?:clos(?:e|es|ed)|fix(?:es|ed)?|resolve[sd]?)[*_:\s]+)(?=(?:[\w.-]+\/[\w.-]+)?#\d|GH-\d|https?:\S+\/(?:issues|pull)\/\d)/gi;
 
 /** What a person who reads it on GitHub sees. They cannot have vouched for the rest. */
 export function visible(markdown: string | null | undefined): string {
@@ -59,10 +58,10 @@ function bareTag(html: string): string {
 
 /** Text that is safe to post: no secret, no mention that notifies, no phrase that closes an issue, and not too long. */
 export function fit(markdown: string): string {
-  const text = redact(markdown)
+  const quiet = redact(markdown)
     .slice(0, MAX_LENGTH + 1)
-    .replace(CODE_OR_MENTION, (part) => (part === "@" ? "@\u200b" : part))
-    .replace(CLOSING, "$1issue ");
+    .replace(CODE_OR_MENTION, (part) => (part === "@" ? "@\u200b" : part));
+  const text = closingNothing(quiet);
   return text.length > MAX_LENGTH ? text.slice(0, MAX_LENGTH - CUT.length).replace(/\p{Cs}$/u, "") + CUT : text;
 }
 

@@ -10,6 +10,7 @@ import { matcher } from "../globs.ts";
 import { perRun, type Run } from "../run.ts";
 import { oneLine, plain, some } from "../terminal.ts";
 import type { Ticket } from "../trackers/ticket.ts";
+import { closingNothing } from "./closing-words.ts";
 import { controlsOf } from "./controls.ts";
 import { holdsOn } from "./holds.ts";
 import type { Merged, Outcome } from "./lander.ts";
@@ -60,16 +61,25 @@ export async function mergeJob(
   const commit = await userCommit(
     repo,
     await editTree(repo, tree, closing),
-    parents(run, onto, work),
+    await parents(run, ticket, onto, work),
     message(ticket, progress.summary),
   );
   const holds = byHand ? [] : await holdsOn(repo, await controls(run), onto, commit, changed);
   return { kind: "merged", commit, holds };
 }
 
-function parents({ config }: Run, onto: string, { tip, stranded }: Work): string[] {
+async function parents(
+  { repo, config, tracker }: Run,
+  { id }: Ticket,
+  onto: string,
+  { tip, fork, stranded }: Work,
+): Promise<string[]> {
   // A stranded branch's history holds commits that the user dropped.
-  return config.AGENT_MERGE === "squash" || stranded || tip === onto ? [onto] : [onto, tip];
+  if (config.AGENT_MERGE === "squash" || stranded || tip === onto) return [onto];
+  // An agent's message must not close some other ticket, so such a branch is squashed too.
+  const own = tracker.name === "github" ? new RegExp(`(?<![\\w/.-])#${id}\\b`, "g") : /$^/;
+  const messages = (await repo.sh`git log --format=%B ${`${fork}..${tip}`} --`).replace(own, "");
+  return closingNothing(messages) === messages ? [onto, tip] : [onto];
 }
 
 /** Where the ticket's file is committed and unchanged, the landing commit marks it done, and is gated with that. */
@@ -93,7 +103,7 @@ async function closingEdit(
 
 function message(ticket: Ticket, summary: string): string {
   // Indented, no line of an agent's can be taken for a trailer or for git's scissors.
-  const body = plain(summary)
+  const body = closingNothing(plain(summary))
     .trim()
     .replace(/^(?=#|[\w-]+:|---)/gm, " ");
   return [oneLine(ticket.title, 200).replace(/^#/, " #"), body, trailers(ticket)].filter(Boolean).join("\n\n");

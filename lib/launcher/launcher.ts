@@ -59,14 +59,16 @@ export class Launcher {
   /** Resolves to whether it met no error, and left no red base behind. */
   async work(): Promise<boolean> {
     const { run, plan } = this;
-    const isBusy = (): boolean => this.crew.ids.length > 0 || this.base.isBusy;
+    const isBusy = (): boolean => this.crew.ids.length > 0 || this.base.isBusy || this.remote.isTending;
     run.journal.append({ type: "run", settings: run.config.stamp });
     await reconcile(run);
     const tidying = setInterval(() => sweep(run).catch((error) => this.sayOnce(messageOf(error))), TIDY_MS).unref();
     while (!run.signal.aborted) {
-      const wasBusy = isBusy();
-      await this.remote.tendPulls(!wasBusy && this.hasEnded);
-      if (!wasBusy) this.hasEnded = false;
+      const isIdle = !isBusy();
+      const hasEnded = isIdle && this.hasEnded;
+      if (isIdle) this.hasEnded = false;
+      await this.remote.tendPulls(hasEnded);
+      const wasBusy = !isIdle || isBusy();
       const more = await this.look().catch((error) => this.lookFailed(error));
       if (!plan.forever && !wasBusy && !more && !this.remote.isPending) break;
       await this.nap();

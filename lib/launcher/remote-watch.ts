@@ -1,32 +1,42 @@
 // What the launcher does for remote services between its looks at the queue.
 
+import { setTimeout as sleep } from "node:timers/promises";
 import { Fatal, messageOf } from "../failure.ts";
 import { finishLandings } from "../recover.ts";
 import type { Run } from "../run.ts";
 import type { Queue } from "../tickets.ts";
 import { waitsOf } from "../waits.ts";
 
+const PATIENCE_MS = 3000;
+
 export class RemoteWatch {
-  /** A person has paused the queue from the tracker. */
-  isPaused = false;
+  /** A person has paused the queue from the tracker, or may have: its status page has not been read yet. */
+  isPaused: boolean;
   /** Some pull request's checks are worth waiting for. */
   isPending = false;
+  isTending = false;
   private readonly lookedAt = new Map<string, number>();
 
   constructor(
     private readonly run: Run,
     private readonly only: string[] | undefined,
     private readonly report: (message: string) => void,
-  ) {}
+  ) {
+    this.isPaused = !run.dryRun;
+  }
 
-  /** At most once in AGENT_IDLE_SLEEP. With `now`, a run that is about to end takes a last look. */
-  async tendPulls(now: boolean = false): Promise<void> {
+  /** At most once in AGENT_IDLE_SLEEP, or `now`. Many pull requests take long to look at, and the loop goes on meanwhile. */
+  async tendPulls(now: boolean): Promise<void> {
     const { run } = this;
-    if (run.config.AGENT_LAND !== "pr" || !(this.isDue("pulls") || now)) return;
-    await this.attempt(async () => {
+    if (run.config.AGENT_LAND !== "pr" || this.isTending || !(this.isDue("pulls") || now)) return;
+    this.isTending = true;
+    const tending = this.attempt(async () => {
       this.isPending = false;
       this.isPending = await (await import("../pulls/tend.ts")).tendPulls(run, this.only);
+    }).then(() => {
+      this.isTending = false;
     });
+    await Promise.race([tending, sleep(PATIENCE_MS, undefined, { ref: false })]);
   }
 
   async showState({ base }: Queue): Promise<void> {
@@ -38,7 +48,7 @@ export class RemoteWatch {
     await this.attempt(async () => {
       const waits = run.tracker.heartbeat ? waitsOf(run, base).map((reason) => `- Waiting: ${reason}`) : [];
       const isPaused = await run.tracker.heartbeat?.(["The launcher is running.", ...waits].join("\n"));
-      if (isPaused && !this.isPaused) this.report("the queue is paused from the tracker's status issue");
+      if (isPaused) this.report("the queue is paused from the tracker's status issue");
       this.isPaused = Boolean(isPaused);
     });
   }

@@ -53,6 +53,16 @@ export async function requestOn(
   };
 }
 
+/** A trusted person's latest verdict asks for changes. It stands until they approve, or it is dismissed. */
+export async function isObjectedTo({ octokit, owner, repo, trusts }: GitHub, pull_number: number): Promise<boolean> {
+  const reviews = await octokit.paginate(octokit.rest.pulls.listReviews, { owner, repo, pull_number, per_page: 100 });
+  const verdicts = reviews.filter(({ state }) => state !== "COMMENTED" && state !== "PENDING");
+  for (const [login, state] of new Map(verdicts.map(({ user, state }) => [user?.login, state]))) {
+    if (state === "CHANGES_REQUESTED" && (await trusts(login))) return true;
+  }
+  return false;
+}
+
 async function isLabellerTrusted(github: GitHub, issue_number: number): Promise<boolean> {
   const { octokit, owner, repo } = github;
   const events = await octokit.paginate(octokit.rest.issues.listEvents, { owner, repo, issue_number, per_page: 100 });

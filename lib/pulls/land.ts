@@ -12,7 +12,7 @@ import type { Run } from "../run.ts";
 import { say } from "../terminal.ts";
 import { landings } from "../tickets.ts";
 import { checksOn } from "./checks.ts";
-import { requestOn } from "./feedback.ts";
+import { isObjectedTo, requestOn } from "./feedback.ts";
 import { checkDailyCap, HELD_LABEL, publish } from "./publish.ts";
 import { fetchBase } from "./remote.ts";
 import { readPull, TAKEOVER_LABEL, tidyUp } from "./tend.ts";
@@ -107,7 +107,8 @@ async function reasonToWait({ run, ticket, byHand }: Job, { number, head, heard 
   const github = await connect(run.repo);
   const label = labels.find((name) => name === HELD_LABEL || name === TAKEOVER_LABEL);
   if (label) return `it is labelled ${label}`;
-  if (await requestOn(github, number, labels, heard)) return "a change was asked for";
+  if ((await requestOn(github, number, labels, heard)) || (await isObjectedTo(github, number)))
+    return "a change was asked for";
   const checks = mode === "checks" ? await checksOn(github, head) : undefined;
   if (checks && checks.state !== "green") return checks.state === "red" ? "its checks are red" : checks.reason;
 }
@@ -123,7 +124,7 @@ async function mergePull(
   const { run, ticket } = job;
   const { sh } = run.repo;
   const { octokit, owner, repo } = await connect(run.repo);
-  const [subject, body = ""] = (await sh`git log -1 --format=%s%x00%b ${merged} --`).split("\0");
+  const [parents = "", subject, body = ""] = (await sh`git log -1 --format=%P%x00%s%x00%b ${merged} --`).split("\0");
   if ((await fetchBase(run.repo)) !== base) return "stale";
   try {
     const texts = { commit_title: `${subject} (#${number})`, commit_message: fit(body) };
@@ -132,7 +133,7 @@ async function mergePull(
       repo,
       pull_number: number,
       sha: head,
-      merge_method: run.config.AGENT_MERGE,
+      merge_method: parents.includes(" ") ? "merge" : "squash",
       ...texts,
     });
     job.mergeCommit = data.sha;

@@ -13,7 +13,7 @@ import { say } from "../terminal.ts";
 import { lockName } from "../tickets.ts";
 import { branchOf, type Ticket } from "../trackers/ticket.ts";
 import { asRed, checksOn } from "./checks.ts";
-import { FIX_LABEL, requestOn } from "./feedback.ts";
+import { FIX_LABEL, isObjectedTo, requestOn } from "./feedback.ts";
 import { HELD_LABEL } from "./publish.ts";
 import { fetchBase, push, remoteTip } from "./remote.ts";
 
@@ -34,7 +34,7 @@ export async function tendPulls(run: Run, only?: string[]): Promise<boolean> {
   await fetchBase(run.repo);
   let isPending = false;
   for (const [id, { pull }] of [...run.journal.read().tickets]) {
-    if (!pull || run.dryRun || (only && !only.includes(id))) continue;
+    if (!pull || run.dryRun || run.signal.aborted || (only && !only.includes(id))) continue;
     try {
       isPending = (await tend(run, id, pull)) || isPending;
     } catch (error) {
@@ -122,7 +122,8 @@ async function followChecks(
 
   const base = await baseCommit(repo);
   const { conflicts } = await mergeTree(repo, base, await workOn(repo, pull.head, base, fork));
-  const mode = isHeld ? "never" : config.AGENT_SELF_MERGE;
+  const isObjected = await isObjectedTo(github, pull.number);
+  const mode = isHeld || isObjected ? "never" : config.AGENT_SELF_MERGE;
   const mayMerge = mode === "gates" || (mode === "checks" && checks.state === "green");
   if (conflicts.length > 0 || mayMerge) {
     if (pull.state !== "due" && Date.now() >= (pull.retryAt ?? 0))
@@ -130,7 +131,10 @@ async function followChecks(
     return false;
   }
 
-  const reason = mode === "never" || checks.state === "green" ? "it waits for a person to merge it" : checks.reason;
+  const forPerson = isObjected
+    ? "a review asks for changes; @agent hands them to an agent"
+    : "it waits for a person to merge it";
+  const reason = mode === "never" || checks.state === "green" ? forPerson : checks.reason;
   const isStuck = mode === "checks" && checks.state !== "pending";
   noteWaiting(
     run,
