@@ -6,6 +6,8 @@ load support/branches
 
 setup() { new_project; }
 
+teardown() { stop_launcher; }
+
 @test "make gates names the commit, and says that edits are left out" {
   run -0 --separate-stderr kit_script steps/gates.ts
   same "$output" "green: main at $(git rev-parse --short=8 main)"

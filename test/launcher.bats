@@ -224,3 +224,10 @@ SH
   wait "$PID"
   same "$(landed)" 1
 }
+
+@test "a launcher ends when its repository is deleted" {
+  in_background start.ts FOREGROUND=1
+  eventually grep -q '"run"' .git/nightcrew/journal.jsonl
+  mv "$PROJECT" "$PROJECT-moved"
+  eventually is_gone "$PID"
+}

@@ -1,5 +1,7 @@
 // The launcher loop: it looks at the queue, starts what can start, and stops what the user has taken back.
 
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { Stopped } from "../command.ts";
 import type { Red } from "../events.ts";
 import { Failure, messageOf, Outage } from "../failure.ts";
@@ -64,6 +66,10 @@ export class Launcher {
     await reconcile(run);
     const tidying = setInterval(() => sweep(run).catch((error) => this.sayOnce(messageOf(error))), TIDY_MS).unref();
     while (!run.signal.aborted) {
+      if (!existsSync(join(run.repo.gitDir, "HEAD"))) {
+        run.stop(new Stopped("the repository has been moved or deleted"));
+        break;
+      }
       const isIdle = !isBusy();
       const hasEnded = isIdle && this.hasEnded;
       if (isIdle) this.hasEnded = false;
