@@ -7,6 +7,8 @@ set -euo pipefail
 # A folder of this pass's own, so that nothing which the branch's setup left in the home folder is read.
 export CLAUDE_CONFIG_DIR="${AGENT_REPORT%/*}/claude"
 export CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 DISABLE_AUTOUPDATER=1 IS_SANDBOX=1
+# With a background task alive, such as a dev server, it would wait for ever after its last word.
+export CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1
 # Its shell tool would give up on a test suite after two minutes.
 export BASH_DEFAULT_TIMEOUT_MS=$((AGENT_GATE_TIMEOUT * 1000)) BASH_MAX_TIMEOUT_MS=$((AGENT_GATE_TIMEOUT * 1000))
 

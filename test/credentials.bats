@@ -87,5 +87,5 @@ refused() {
   has "$output" "implement done"
   has "$(logs -implement.log)" $'\n'"$words"
   lacks "$(mk agent-status)" Waiting
-  has "$(logs -implement.log)" "within its 3s timeout"
+  has "$(logs -implement.log)" "timed out after 3s"
 }
