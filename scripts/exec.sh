@@ -23,7 +23,19 @@ case $script in
 esac
 [ ! -d node_modules/bats ] || packages=--include=dev
 installed=node_modules/.installed-lock.json
-if [[ ! -f node_modules/.package-lock.json || ! -d node_modules/$needed ]] || { [ -f $installed ] && ! cmp -s package-lock.json $installed; }; then
+
+# Packages that the user installed by hand have no copy of their lockfile beside them, so their versions are compared.
+is_current() {
+  if [ -f $installed ]; then
+    cmp -s package-lock.json $installed
+    return
+  fi
+  node -e 'const { packages } = require("./node_modules/.package-lock.json");
+    for (const [name, version] of Object.entries(require("./package.json").dependencies))
+      if (packages["node_modules/" + name]?.version !== version) process.exit(1);' 2>/dev/null
+}
+
+if [[ ! -f node_modules/.package-lock.json || ! -d node_modules/$needed ]] || ! is_current; then
   command -v npm >/dev/null || fail "npm is not installed; the kit needs it once, to install its packages"
   echo "nightcrew: installing the kit's npm packages" >&2
   npm ci $packages --ignore-scripts --no-audit --no-fund --loglevel=error </dev/null >&2 || fail "npm ci failed in $PWD; check your network and npm settings"

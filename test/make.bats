@@ -96,6 +96,19 @@ CASES
   same "$(grep -c . "$SYNC/npm")" 2
 }
 
+@test "packages that were installed by hand are kept if they are current, and installed again if not" {
+  copy_kit kit
+  stand_in npm "echo \"\$*\" >>'$SYNC/npm'"
+  mkdir "$COPY/node_modules" && ln -s "$KIT"/node_modules/* "$COPY/node_modules"
+  cp "$KIT/node_modules/.package-lock.json" "$COPY/node_modules"
+  make -C "$COPY" help
+  [ ! -e "$SYNC/npm" ]
+  rm "$COPY/node_modules/.installed-lock.json"
+  echo '{"packages": {}}' >"$COPY/node_modules/.package-lock.json"
+  make -C "$COPY" help
+  has "$(cat "$SYNC/npm")" "ci "
+}
+
 @test "a failed install, an old git and an old Node each end in one clear line" {
   copy_kit kit
   stand_in npm "exit 1"
