@@ -4,21 +4,11 @@
 
 load support/project
 load support/engines
+load support/spend
 
-setup() {
-  new_project
-  ticket 1
-  setting AGENT_CONCURRENCY=1
-  export ANTHROPIC_API_KEY=made-up-key-0123 PATH=$KIT/test/support/bin:$PATH
-  agent <<<'implement:*) call-model && save "$AGENT_TICKET.txt" ok ;;'
-}
+setup() { metered_project; }
 
 teardown() { leave_backend; }
-
-model() {
-  fake_model "$@"
-  export ANTHROPIC_BASE_URL=http://127.0.0.1:$PORT
-}
 
 @test "a model that the provider lacks holds the ticket that names it, and stops the run if the settings do" {
   model FAKE_FAIL='{"status": 404, "times": 2}'

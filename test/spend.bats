@@ -4,22 +4,15 @@
 
 load support/project
 load support/engines
+load support/spend
 
 # A call is 100 input tokens, 40 from the cache and 20 of output, which these prices make exactly $1.
 setup() {
-  new_project
-  ticket 1
-  setting "AGENT_PRICES=test-*=5000/25000/0" AGENT_CONCURRENCY=1
-  export ANTHROPIC_API_KEY=made-up-key-0123 PATH=$KIT/test/support/bin:$PATH
-  agent <<<'implement:*) call-model && save "$AGENT_TICKET.txt" ok ;;'
+  metered_project
+  setting "AGENT_PRICES=test-*=5000/25000/0"
 }
 
 teardown() { leave_backend; }
-
-model() {
-  fake_model "$@"
-  export ANTHROPIC_BASE_URL=http://127.0.0.1:$PORT
-}
 
 cost() { mk agent-cost JSON=1 | node -p "const cost = JSON.parse(fs.readFileSync(0)); $1"; }
 calls() { grep -c . "$MODEL_LOG"; }
