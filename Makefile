@@ -21,31 +21,49 @@ $(foreach .goal,$(filter-out $(targets),$(MAKECMDGOALS)),$(error there is no com
 .NOTPARALLEL:
 
 ## Every day
-agent-start:     ; $(run) start.ts
-agent-stop:      ; $(run) stop.ts
-agent-run:       ; $(run) run.ts
-agent-queue:     ; $(run) steps/queue.ts
-agent-report:    ; $(run) steps/report.ts
-agent-status:    ; $(run) status.ts
-agent-cost:      ; $(run) cost.ts
-agent-requeue:   ; $(run) requeue.ts
-gates:           ; $(run) steps/gates.ts
-land:            ; $(run) steps/land.ts
+agent-start:       ; $(run) start.ts
+agent-stop:        ; $(run) stop.ts
+agent-run:         ; $(run) run.ts
+agent-queue:       ; $(run) steps/queue.ts
+agent-status:      ; $(run) status.ts
+agent-logs:        ; $(run) logs.ts
+agent-report:      ; $(run) steps/report.ts
+agent-requeue:     ; $(run) requeue.ts
+gates:             ; $(run) steps/gates.ts
+land:              ; $(run) steps/land.ts
 
-## Set up
-agent-build:     ; $(run) build.ts
-agent-labels:    ; $(run) labels.ts
-help:            ; $(run) help.ts
+## Operate
+agent-pause:       ; $(run) operate/pause.ts
+agent-resume:      ; $(run) operate/resume.ts
+agent-wait:        ; $(run) operate/wait.ts
+agent-concurrency: ; $(run) operate/concurrency.ts
+agent-preview:     ; $(run) operate/preview.ts
+agent-clean:       ; $(run) operate/clean.ts
+agent-cost:        ; $(run) cost.ts
+
+## Find work
+agent-audit:       ; $(run) audit.ts
+agent-triage:      ; $(run) triage.ts
+
+## Set up and update
+agent-install:     ; $(run) setup/install.ts
+agent-init:        ; $(run) setup/init.ts
+agent-doctor:      ; $(run) setup/doctor.ts
+agent-addon:       ; $(run) setup/addon.ts
+agent-build:       ; $(run) setup/build.ts
+agent-labels:      ; $(run) setup/labels.ts
+sync-template:     ; $(run) setup/sync.ts
+help:              ; $(run) help.ts
 
 ## One step by hand
-agent-spawn:     ; $(run) steps/spawn.ts
-agent-implement: ; $(run) steps/implement.ts
-agent-review:    ; $(run) steps/review.ts
-agent-repair:    ; $(run) steps/repair.ts
-agent-resolve:   ; $(run) steps/resolve.ts
+agent-spawn:       ; $(run) steps/spawn.ts
+agent-implement:   ; $(run) steps/implement.ts
+agent-review:      ; $(run) steps/review.ts
+agent-repair:      ; $(run) steps/repair.ts
+agent-resolve:     ; $(run) steps/resolve.ts
 
 ## In the kit's own checkout
-demo:            ; $(run) demo.ts
-test:            ; $(run) test.sh
-lint:            ; $(run) lint.sh
-bench:           ; $(run) bench.ts
+demo:              ; $(run) demo.ts
+test:              ; $(run) test.sh
+lint:              ; $(run) lint.sh
+bench:             ; $(run) bench.ts

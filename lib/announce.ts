@@ -6,6 +6,7 @@ import type { Progress } from "./progress.ts";
 import type { Run } from "./run.ts";
 import { dollars, NOTHING, sum } from "./spend/ledger.ts";
 import { say } from "./terminal.ts";
+import { isErrandId } from "./trackers/ticket.ts";
 
 interface Note {
   markdown: string;
@@ -43,7 +44,7 @@ export function announcer(run: Run): (event: Event, before: Progress) => void {
   }
 
   return (event, before) => {
-    const outcome = "ticket" in event && outcomeOf(run, event);
+    const outcome = "ticket" in event && !isErrandId(event.ticket) && outcomeOf(run, event);
     if (!outcome || !run.tracker.progress || run.dryRun) return;
     const { history } = event.type === "landed" ? before : run.journal.progress({ id: event.ticket });
     const { usd, approximate, calls } = [...run.journal.read().ledger.lines.values()]

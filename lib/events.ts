@@ -9,6 +9,8 @@ export interface Report {
   issues: string[];
   changelog: string[];
   followups: { title: string; body: string }[];
+  /** What a step asks for beyond these. It is the agent's own JSON, for that step to check. */
+  output?: unknown;
 }
 
 export interface Red {
@@ -133,6 +135,10 @@ export type Event =
   | ({ type: "plan"; runtime: string } & PlanWindow)
   | { type: "run"; settings?: string }
   | { type: "died"; reason: string }
+  /** The launcher has ended or, if it is the loop, has run out of work. */
+  | { type: "ended"; isIdle?: boolean }
+  | { type: "pause"; paused: boolean }
+  | { type: "concurrency"; agents: number }
   | { type: "gates"; key: string; commit: string; red?: Red }
   | { type: "base"; commit: string; red?: Red };
 

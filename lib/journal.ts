@@ -11,8 +11,8 @@ import { State } from "./state.ts";
 const VERSION = 1;
 
 export class Journal {
-  /** Hears of each event that this process appends. */
-  listener?: (event: Event, before: Progress) => void;
+  /** They hear of each event that this process appends. */
+  readonly listeners: ((event: Event, before: Progress) => void)[] = [];
   private state = new State();
   private offset = 0;
   private torn = false;
@@ -46,7 +46,7 @@ export class Journal {
     const line = JSON.stringify(stored, (_, value) => (typeof value === "string" ? redact(value) : value));
     mkdirSync(dirname(this.path), { recursive: true });
     appendFileSync(this.path, `${this.torn ? "\n" : ""}${line}\n`);
-    this.listener?.(event, before);
+    for (const listener of this.listeners) listener(event, before);
   }
 
   private applyLine(line: string): void {

@@ -1,6 +1,6 @@
 // Where a ticket stands on its path, as a pure function of its events.
 
-import type { Settings, Step } from "./config/schema.ts";
+import { isErrand, type Settings, type Step } from "./config/schema.ts";
 import type { Pass, Red, Report, Started, Stored, TicketEvent } from "./events.ts";
 import { dollars } from "./spend/ledger.ts";
 
@@ -97,6 +97,7 @@ export function advance(before: Progress, event: Stored<TicketEvent>): Progress 
       };
     }
     case "pass":
+      if (isErrand(event.step)) return FRESH;
       return { ...afterPass({ ...now, fork: event.fork ?? now.fork }, event), open: undefined };
     case "spend":
       return { ...now, usd: now.usd + event.usd };

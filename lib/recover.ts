@@ -3,6 +3,7 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { collect, passFolder, record } from "./agent/collect.ts";
+import { isWriter } from "./config/schema.ts";
 import { messageOf, Waiting } from "./failure.ts";
 import { Gateway } from "./gateway/gateway.ts";
 import { checkNotInUse, moveBranch } from "./git/checkout.ts";
@@ -44,10 +45,10 @@ export async function resume(run: Run, ticket: Ticket): Promise<void> {
 }
 
 /** A pass's sandbox outlives a crash, so its commits and its report are still there to collect. */
-async function recoverPass(run: Run, id: string): Promise<void> {
+export async function recoverPass(run: Run, id: string): Promise<void> {
   const { open } = run.journal.progress({ id });
   if (!open) return;
-  if (open.step !== "review") await checkNotInUse(run.repo, branchOf({ id }));
+  if (isWriter(open.step)) await checkNotInUse(run.repo, branchOf({ id }));
   const chosen = (await run.sandboxes()).backend;
   const unreachable = (error: unknown): Backend => {
     if (error instanceof NotInstalled || run.config.AGENT_SANDBOX !== "auto") return chosen;

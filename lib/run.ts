@@ -84,7 +84,7 @@ export async function openRun(
     stop: (reason: Error) => stopper.abort(reason),
   } as Run;
   run.whole = run;
-  run.journal.listener = announcer(run);
+  run.journal.listeners.push(announcer(run));
   return run;
 }
 

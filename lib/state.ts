@@ -1,6 +1,7 @@
 // The journal's events, folded into what the steps and the views ask about.
 
 import { dayOf } from "./clock.ts";
+import { isErrand, isWriter } from "./config/schema.ts";
 import type { Event, Stored } from "./events.ts";
 import { advance, FRESH, type Progress } from "./progress.ts";
 import { Ledger } from "./spend/ledger.ts";
@@ -31,6 +32,12 @@ export class State {
   /** Why the latest launcher ended, if nobody stopped it. */
   died?: string;
   base?: Of<"base">;
+  /** By `make agent-pause`. It outlasts the launcher. */
+  isPaused = false;
+  /** By `make agent-concurrency`, for the latest run. */
+  concurrency?: number;
+  /** When each errand last began. */
+  readonly errands = new Map<string, string>();
 
   apply(event: Stored): void {
     if ("ticket" in event) {
@@ -40,8 +47,17 @@ export class State {
     }
     switch (event.type) {
       case "run":
-        [this.lastRun, this.crashes, this.died] = [event, noCrashes(), undefined];
+        [this.lastRun, this.crashes, this.died, this.concurrency] = [event, noCrashes(), undefined, undefined];
         for (const limit of this.limits.values()) limit.strikes = 0;
+        break;
+      case "pause":
+        this.isPaused = event.paused;
+        break;
+      case "concurrency":
+        this.concurrency = event.agents;
+        break;
+      case "started":
+        if (isErrand(event.step)) this.errands.set(event.step, event.at);
         break;
       case "died":
         this.died = event.reason;
@@ -53,7 +69,7 @@ export class State {
         this.green[event.red ? "delete" : "add"](event.key);
         break;
       case "pass": {
-        const crashed = this.crashes[event.step === "review" ? "reviewers" : "writers"];
+        const crashed = this.crashes[isWriter(event.step) ? "writers" : "reviewers"];
         if (event.crashed) crashed.add(event.ticket);
         else crashed.clear();
         {

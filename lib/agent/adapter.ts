@@ -82,7 +82,8 @@ export function fallbackAgent(root: string, config: Config): Agent | undefined {
 
 /** Each role that the settings fill. */
 export function agentsInUse(root: string, config: Config): Agent[] {
-  const roles: Role[] = hasSecondReview(config) ? [...STEPS, "second_review"] : [...STEPS];
+  const named = Object.keys(config.perStep).map((key) => key.replace(/^AGENT_[A-Z]+_/, "").toLowerCase());
+  const roles = [...new Set([...STEPS, ...named])].filter((role) => role !== "fallback") as Role[];
   return [...roles.map((role) => chooseAgent(root, config, role)), fallbackAgent(root, config) ?? []].flat();
 }
 

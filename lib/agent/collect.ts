@@ -1,6 +1,7 @@
 // Takes a pass's commits and report out of its sandbox, and records what came of it. Recovery after a crash ends here too.
 
 import { basename } from "node:path";
+import { isWriter } from "../config/schema.ts";
 import { digest } from "../digest.ts";
 import type { Pass, Report, Started } from "../events.ts";
 import { Refused } from "../git/bundle.ts";
@@ -34,10 +35,9 @@ export async function collect(run: Run, sandbox: Sandbox, started: Started, endi
   const args = [`${passFolder(sandbox, started)}/report.json`, String(MAX_REPORT_BYTES + 1)];
   const report = parseReport(await sandbox.sh('[ ! -f "$1" ] || head -c "$2" "$1" || true', { args }));
   const interrupted = ending.interrupted && !report;
-  const result =
-    started.step === "review"
-      ? verdict(report, interrupted, ending)
-      : await work(run, sandbox, started, report, { ...ending, interrupted });
+  const result = isWriter(started.step)
+    ? await work(run, sandbox, started, report, { ...ending, interrupted })
+    : verdict(report, interrupted, ending);
   const pass = record(run, started, { ...report, ...result });
   sandbox.precious = false;
   return pass;
@@ -68,7 +68,7 @@ function verdict(report: Report | undefined, interrupted: boolean, { problem }: 
   if (!report)
     return {
       outcome: "invalid",
-      summary: `the reviewer ${problem ?? "ended"} with no valid report`,
+      summary: `the agent ${problem ?? "ended"} with no valid report`,
       crashed: Boolean(problem),
     };
   const unexplained = report.status === "changes" && report.issues.length === 0;

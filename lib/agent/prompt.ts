@@ -1,6 +1,7 @@
 // Builds a pass's prompt from prompts/. Everything in it comes from the host or the base, never from the branch's say-so.
 
 import { resolve } from "node:path";
+import { isWriter, type Step } from "../config/schema.ts";
 import { redact } from "../config/secrets.ts";
 import { Failure, messageOf } from "../failure.ts";
 import { fileAt } from "../git/repo.ts";
@@ -56,7 +57,7 @@ export async function buildPrompt(
   run: Run,
   ticket: Ticket,
   workspace: Workspace,
-  step: string,
+  step: Step,
   own: Values,
 ): Promise<string> {
   const { repo, config } = run;
@@ -75,8 +76,7 @@ export async function buildPrompt(
     rules: quoted(projectRules(run)),
     ...own,
   };
-  const parts = [step, "shared/project", step === "review" ? "shared/judge" : "shared/writer"].map(
-    (name) => `prompts/${name}.md`,
-  );
+  const contract = isWriter(step) ? "writer" : step === "review" ? "judge" : step;
+  const parts = [step, "shared/project", `shared/${contract}`].map((name) => `prompts/${name}.md`);
   return redact(`${parts.map((file) => render(kitFile(file), values, file)).join("\n\n")}\n`);
 }

@@ -30,6 +30,7 @@ const schema = z.object({
     .pipe(z.array(followup))
     .transform((items) => items.filter(({ title }) => title).slice(0, MAX_FOLLOWUPS))
     .default([]),
+  output: z.unknown().optional(),
 });
 
 export function parseReport(json: string): Report | undefined {

@@ -103,11 +103,15 @@ export const SCHEMA = {
   AGENT_PIPELINE: oneOf("standard"),
   AGENT_SANDBOX: oneOf("auto", "docker", "podman", "bwrap", "none"),
   AGENT_IMAGE: text(),
+  AGENT_TOOLCHAINS: list,
+  AGENT_DOCKERFILE: text(),
   AGENT_IMAGE_FROM: text("docker.io/library/node:22-bookworm"),
   AGENT_MEMORY: size("8g"),
   AGENT_TOOLS: list,
   AGENT_CONCURRENCY: whole(4, 1, 1024),
   AGENT_GATE_SLOTS: whole(2, 1, 1024),
+  AGENT_MACHINE_CONCURRENCY: whole(0, 0, 1024),
+  AGENT_MACHINE_GATE_SLOTS: whole(0, 0, 1024),
   AGENT_BATCH: whole(8, 1, 1024),
   AGENT_REPAIRS: whole(3, 0, 100),
   AGENT_IDLE_TIMEOUT: seconds(1200),
@@ -123,12 +127,28 @@ export const SCHEMA = {
   ),
   AGENT_PROTECTED: list,
   AGENT_UNPROTECTED: list,
+  AGENT_DOCS_GATE: list,
+  AGENT_PROGRESS_LOG: text(),
+  AGENT_AUDIT: oneOf("never", "daily"),
+  AGENT_NOTIFY: text(),
 };
 
 export type Settings = { [Key in keyof typeof SCHEMA]: ReturnType<(typeof SCHEMA)[Key]> };
 
 export const STEPS = ["implement", "review", "repair", "resolve"] as const;
-export type Step = (typeof STEPS)[number];
+/** Passes that read the base and belong to no ticket. */
+export const ERRANDS = ["audit", "triage", "preflight"] as const;
+export type Errand = (typeof ERRANDS)[number];
+export type Step = (typeof STEPS)[number] | Errand;
+
+export function isErrand(step: Step): step is Errand {
+  return ERRANDS.includes(step as Errand);
+}
+
+/** A writer's commits are kept. Of any other pass, only the report is. */
+export function isWriter(step: Step): boolean {
+  return step !== "review" && !isErrand(step);
+}
 
 /** A part that an agent plays. Each can have a runtime and a model of its own. */
 export type Role = Step | "second_review";
@@ -138,6 +158,6 @@ export function stepOf(role: Role): Step {
 }
 
 /** AGENT_MODEL_REVIEW, AGENT_RUNTIME_FALLBACK and the like. */
-export const STEP_KEYS: string[] = [...STEPS, "second_review", "fallback"].flatMap((role) =>
+export const STEP_KEYS: string[] = [...STEPS, "audit", "triage", "second_review", "fallback"].flatMap((role) =>
   ["RUNTIME", "MODEL"].map((what) => `AGENT_${what}_${role.toUpperCase()}`),
 );

@@ -21,6 +21,8 @@ export interface Ticket {
   priority: number;
   /** Ids. One that names no ticket stays as it was typed. */
   blockers: string[];
+  /** In lower case. */
+  labels?: string[];
   model?: string;
   runtime?: string;
   /** Changes when what is asked for changes, and not with the status or the comments. */
@@ -116,4 +118,13 @@ export function branchOf(ticket: { id: string }): string {
 /** `N=12`, quoted for the shell where the id needs it. */
 export function named(ticket: { id: string }): string {
   return /^[\w.-]+$/.test(ticket.id) ? `N=${ticket.id}` : `N='${ticket.id.replaceAll("'", "'\\''")}'`;
+}
+
+/** An errand is journalled like a ticket, under an id of this form. */
+export function errandId(errand: string): string {
+  return `(${errand})`;
+}
+
+export function isErrandId(id: string): boolean {
+  return /^\(\w+\)$/.test(id);
 }

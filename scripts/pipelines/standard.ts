@@ -5,6 +5,7 @@
 //                 |  v      v
 //                repair   resolve
 
+import type { Step } from "../../lib/config/schema.ts";
 import { tipOf } from "../../lib/git/repo.ts";
 import { hold } from "../../lib/hold.ts";
 import { ticketProblem } from "../../lib/preflight.ts";
@@ -18,7 +19,7 @@ import { repair } from "../steps/repair.ts";
 import { resolve } from "../steps/resolve.ts";
 import { review } from "../steps/review.ts";
 
-const AGENT_STEPS = { implement, review, repair, resolve };
+const AGENT_STEPS: Partial<Record<Step, typeof implement>> = { implement, review, repair, resolve };
 
 export async function standard(run: Run, claimed: Ticket, freeSlot: () => void): Promise<void> {
   for (;;) {
@@ -42,6 +43,6 @@ export async function standard(run: Run, claimed: Ticket, freeSlot: () => void):
 
     const problem = await ticketProblem(run, ticket);
     if (problem) return hold(run, ticket, problem);
-    await AGENT_STEPS[tip ? progress.next : "implement"](run, ticket);
+    await (tip ? (AGENT_STEPS[progress.next] ?? implement) : implement)(run, ticket);
   }
 }

@@ -2,12 +2,12 @@
 // Usage: make agent-build
 // A run does this by itself when either is missing or stale.
 
-import { command } from "../lib/command.ts";
-import { Failure } from "../lib/failure.ts";
-import { baseCommit, short } from "../lib/git/repo.ts";
-import { checkSupported } from "../lib/git/supported.ts";
-import { chooseBackend } from "../lib/sandboxes/choose.ts";
-import { print } from "../lib/terminal.ts";
+import { command } from "../../lib/command.ts";
+import { Failure } from "../../lib/failure.ts";
+import { baseCommit, short } from "../../lib/git/repo.ts";
+import { checkSupported } from "../../lib/git/supported.ts";
+import { chooseBackend } from "../../lib/sandboxes/choose.ts";
+import { print } from "../../lib/terminal.ts";
 
 command(import.meta, async (run) => {
   const base = await baseCommit(run.repo);

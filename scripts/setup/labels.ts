@@ -1,11 +1,11 @@
 // Summary: Create the kit's labels on GitHub, and leave those that exist as they are
 // Usage: make agent-labels
 
-import { command } from "../lib/command.ts";
-import { connect } from "../lib/github/client.ts";
-import type { Run } from "../lib/run.ts";
-import { print } from "../lib/terminal.ts";
-import { allLabels, isSame } from "../lib/trackers/github/labels.ts";
+import { command } from "../../lib/command.ts";
+import { connect } from "../../lib/github/client.ts";
+import type { Run } from "../../lib/run.ts";
+import { print } from "../../lib/terminal.ts";
+import { allLabels, isSame } from "../../lib/trackers/github/labels.ts";
 
 /** Returns the names of those that it made. */
 export async function createLabels(run: Run): Promise<string[]> {
