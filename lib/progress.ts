@@ -198,7 +198,7 @@ function afterPass(before: Progress, pass: Pass): Progress {
     next: outcome === "changes" ? "repair" : "review",
     issues,
     red: undefined,
-    rounds: step === "implement" ? now.rounds : counted(step),
+    rounds: step === "repair" || step === "resolve" ? counted(step) : now.rounds,
     summary: now.summary || pass.summary,
     changelog: [...new Set([...now.changelog, ...pass.changelog])],
   };

@@ -49,7 +49,7 @@ no_docker_daemon() { export DOCKER_HOST=unix://$BATS_TEST_TMPDIR/stopped.sock; }
 @test "an engine that is named and missing gets one line" {
   bare_path
   for name in docker podman bwrap; do
-    run -1 kit_script build.ts "AGENT_SANDBOX=$name"
+    run -1 kit_script setup/build.ts "AGENT_SANDBOX=$name"
     same "$output" "nightcrew: $name is not installed; install it, or change AGENT_SANDBOX"
   done
 }
@@ -58,7 +58,7 @@ no_docker_daemon() { export DOCKER_HOST=unix://$BATS_TEST_TMPDIR/stopped.sock; }
   use_backend docker
   (
     no_docker_daemon
-    run -1 kit_script build.ts
+    run -1 kit_script setup/build.ts
     has "$output" "nightcrew: the docker sandbox cannot start: "
     has "$output" stopped.sock
     same "${#lines[@]}" 1
@@ -66,7 +66,7 @@ no_docker_daemon() { export DOCKER_HOST=unix://$BATS_TEST_TMPDIR/stopped.sock; }
 }
 
 @test "an unknown runtime is not blamed on the sandbox" {
-  run -1 kit_script build.ts AGENT_RUNTIME=clod
+  run -1 kit_script setup/build.ts AGENT_RUNTIME=clod
   has "$output" "nightcrew: there is no runtime clod"
 }
 
@@ -77,7 +77,7 @@ no_docker_daemon() { export DOCKER_HOST=unix://$BATS_TEST_TMPDIR/stopped.sock; }
   for tool in git node; do
     AGENT_IMAGE=localhost/nightcrew-$(project_id):no-$tool
     printf 'FROM %s\nRUN rm /usr/bin/%s\n' "$TEST_IMAGE" "$tool" | docker build -q -t "$AGENT_IMAGE" - >/dev/null 2>&1
-    run -1 kit_script build.ts
+    run -1 kit_script setup/build.ts
     has "$output" "$tool"
     same "${#lines[@]}" 1
   done
@@ -108,7 +108,7 @@ builds_when_stale() {
   use_backend docker
   unset AGENT_IMAGE
   echo '# Install: not-in-the-cache@1.0.0' >>"$BATS_TEST_TMPDIR/agent.sh"
-  run -1 kit_script build.ts "AGENT_IMAGE_FROM=$TEST_NPM_IMAGE"
+  run -1 kit_script setup/build.ts "AGENT_IMAGE_FROM=$TEST_NPM_IMAGE"
   has "$output" "the image did not build"
   has "$(cat "${output##* see }")" not-in-the-cache
 }
@@ -175,11 +175,11 @@ secrets: ."
   mk gates AGENT_TOOLS="lone-tool ~/sdk"
 
   for folder in / "$HOME/" "$HOME/sdk/.." "$BATS_TEST_TMPDIR/link" "$HOME/.config" "$HOME/.cache" "$PROJECT" "$PROJECT/.git"; do
-    run -1 kit_script build.ts "AGENT_TOOLS=$folder"
+    run -1 kit_script setup/build.ts "AGENT_TOOLS=$folder"
     has "$output" "a sandbox cannot be shown"
   done
   for missing in lone-tol /no/such/folder; do
-    run -1 kit_script build.ts "AGENT_TOOLS=$missing"
+    run -1 kit_script setup/build.ts "AGENT_TOOLS=$missing"
     has "$output" "AGENT_TOOLS names $missing, which is not on this machine"
   done
 }

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { createEmulator } from "emulate";
 import { connect } from "../lib/github/client.ts";
-import { createLabels } from "../scripts/labels.ts";
+import { createLabels } from "../scripts/setup/labels.ts";
 import { useEnv } from "./support/github/scene.ts";
 import { Repository } from "./support/repository.ts";
 

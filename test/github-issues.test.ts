@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { type TestContext, test } from "node:test";
 import { hold, requeue } from "../lib/hold.ts";
 import { readQueue } from "../lib/tickets.ts";
-import { createLabels } from "../scripts/labels.ts";
+import { createLabels } from "../scripts/setup/labels.ts";
 import { onGitHub, useEnv } from "./support/github/scene.ts";
 import * as shapes from "./support/github/shapes.ts";
 import { Repository } from "./support/repository.ts";
