@@ -6,7 +6,7 @@ import { once } from "node:events";
 import { openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { command } from "../lib/command.ts";
-import { Failure, lastLine, messageOf } from "../lib/failure.ts";
+import { Failure, lastLine } from "../lib/failure.ts";
 import { Launcher, takeLauncherLock } from "../lib/launcher/launcher.ts";
 import { checkAgents } from "../lib/preflight.ts";
 import type { Run } from "../lib/run.ts";
@@ -18,11 +18,7 @@ async function inForeground(run: Run): Promise<void> {
   using _lock = takeLauncherLock(run);
   await checkAgents(run);
   if (process.connected) process.send?.("started", () => process.connected && process.disconnect());
-  await new Launcher(run, { pipeline: standard, gateBase, forever: true }).work().catch((error) => {
-    // Nobody is watching, so the report has to say it.
-    run.journal.append({ type: "died", reason: messageOf(error) });
-    throw error;
-  });
+  await new Launcher(run, { pipeline: standard, gateBase, forever: true }).work();
   say("stopped; the next start carries on from here");
 }
 

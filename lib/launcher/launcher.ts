@@ -60,11 +60,25 @@ export class Launcher {
 
   /** Resolves to whether it met no error, and left no red base behind. */
   async work(): Promise<boolean> {
+    try {
+      return await this.loop();
+    } catch (error) {
+      // Nobody is watching the loop, so the report has to say it.
+      if (this.plan.forever) this.run.journal.append({ type: "died", reason: messageOf(error) });
+      throw error;
+    } finally {
+      // Writing would bring back a repository that has been deleted.
+      if (existsSync(this.run.repo.gitDir)) this.run.journal.append({ type: "ended" });
+    }
+  }
+
+  private async loop(): Promise<boolean> {
     const { run, plan } = this;
     const isBusy = (): boolean => this.crew.ids.length > 0 || this.base.isBusy || this.remote.isTending;
     run.journal.append({ type: "run", settings: run.config.stamp });
     await reconcile(run);
     const tidying = setInterval(() => sweep(run).catch((error) => this.sayOnce(messageOf(error))), TIDY_MS).unref();
+    let hasWorked = false;
     while (!run.signal.aborted) {
       if (!existsSync(join(run.repo.gitDir, "HEAD"))) {
         run.stop(new Stopped("the repository has been moved or deleted"));
@@ -76,7 +90,12 @@ export class Launcher {
       await this.remote.tendPulls(hasEnded);
       const wasBusy = !isIdle || isBusy();
       const more = await this.look().catch((error) => this.lookFailed(error));
-      if (!plan.forever && !wasBusy && !more && !this.remote.isPending) break;
+      hasWorked ||= hasEnded;
+      if (!wasBusy && !more && !this.remote.isPending) {
+        if (!plan.forever) break;
+        if (hasWorked) run.journal.append({ type: "ended", isIdle: true });
+        hasWorked = false;
+      }
       await this.nap();
     }
     clearInterval(tidying);
