@@ -27,6 +27,11 @@ export const PRIORITIES: Map<string, number> = new Map(Object.entries({ high: 0,
 /** One spelling for a status, a label or a priority. */
 export const word = (typed: string): string => fieldKey(typed).replace(/[`*’]|\.$/g, "");
 
+/** Each label once, less the marks that were typed around it. */
+export function labelNames(typed: string[]): string[] {
+  return [...new Set(typed.flatMap((label) => /[^\s`*"'[](?:.*[^\s`*"'\]])?/s.exec(label.toLowerCase())?.[0] ?? []))];
+}
+
 interface Parts extends Body {
   header?: Header;
   /** Where the body starts in the file. */
@@ -81,6 +86,7 @@ export function parseTicket(file: string, saved: string, queueLabel: string, sta
       ...(header?.fields ?? []).flatMap(({ key, values }) => (BLOCKER_KEY.test(key) ? values : [])),
       ...blockerLines(lines),
     ],
+    labels: labelNames(labels),
     model: one("model"),
     runtime: one("runtime"),
     fingerprint: fingerprint(basename(file), title, specification(parts)),

@@ -1,6 +1,7 @@
 // A ticket, and what the steps ask of a tracker. The steps never know which tracker is in use.
 
 import { digest } from "../digest.ts";
+import { fieldKey } from "./front-matter.ts";
 
 /** `dropped` is closed without being done, and so keeps blocking. */
 export type Status = "queued" | "held" | "done" | "dropped" | "idle";
@@ -21,7 +22,7 @@ export interface Ticket {
   priority: number;
   /** Ids. One that names no ticket stays as it was typed. */
   blockers: string[];
-  /** In lower case. */
+  /** In lower case. A remote tracker gives only those that a trusted person applied, and only `read` is sure to give them. */
   labels?: string[];
   model?: string;
   runtime?: string;
@@ -75,6 +76,11 @@ export interface Tracker {
   /** For a tracker that lives in the repository: globs of its files, and a committed ticket's text once it is done. */
   files?: string[];
   closed?(file: string, text: string): string;
+}
+
+/** A space, a dash and an underscore are alike. */
+export function hasLabel({ labels = [] }: Pick<Ticket, "labels">, name: string): boolean {
+  return labels.some((label) => fieldKey(label) === fieldKey(name));
 }
 
 export function fingerprint(place: string, title: string, body: string): string {

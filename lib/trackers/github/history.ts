@@ -4,7 +4,7 @@ import { digest } from "../../digest.ts";
 import { Failure } from "../../failure.ts";
 import type { GitHub } from "../../github/client.ts";
 import { type Comment, type Comments, callsAgent, kindOf, wordsOf } from "./comments.ts";
-import { holdsOn, type Issue, labelled } from "./issue.ts";
+import { holdsOn, type Issue, labelled, labelsOf } from "./issue.ts";
 import { HOLDS, isSame } from "./labels.ts";
 
 export interface History {
@@ -16,6 +16,8 @@ export interface History {
   isEarly: boolean;
   /** It was held, and nobody who can push has answered. */
   isHeld: boolean;
+  /** Those that someone who can push put on. An issue template's labels are its author's. */
+  labels: string[];
   /** The replies to its last hold that call on an agent. */
   answer: string;
   /** Those that an agent may read. */
@@ -71,6 +73,10 @@ export class Historian {
     else if (!isInside && (await this.isEditedSince(queuing, issue, events)))
       doubt = "its author lacks write access, and it was edited after it was queued";
 
+    const labels: string[] = [];
+    for (const name of labelsOf(issue))
+      if (await trusts(latest(events, "labeled", name)?.actor?.login)) labels.push(name);
+
     const last = said.at(-1);
     const lastLabel = latest(events, "labeled", this.queueLabel, ...Object.values(HOLDS));
     return {
@@ -78,6 +84,7 @@ export class Historian {
       refusal: doubt && `${doubt}; read it, then remove ${this.queueLabel} and apply it again`,
       isEarly: hasLabel && !queuing,
       isHeld: await this.isHeld(issue, events, said, doubt ? undefined : queuing),
+      labels,
       answer: said
         .slice(said.findLastIndex((note) => kindOf(note) === "hold") + 1)
         .filter(callsAgent)

@@ -13,7 +13,7 @@ import { HANDS_OFF, HOLDS, isSame } from "./labels.ts";
 
 export type Issue = RestEndpointMethodTypes["issues"]["get"]["response"]["data"];
 
-function labelsOf({ labels }: Issue): string[] {
+export function labelsOf({ labels }: Issue): string[] {
   return labels.map((label) => (typeof label === "string" ? label : (label.name ?? "")));
 }
 
@@ -85,6 +85,7 @@ export function ticketOf(issue: Issue, queueLabel: string, native: string[] = []
     answer: history?.answer || undefined,
     priority: priorityOf(issue),
     blockers: blockerLines(readBody(body).lines),
+    labels: history?.labels.map((name) => name.toLowerCase()) ?? [],
     model: valueFor(issue, "model"),
     runtime: valueFor(issue, "runtime"),
     fingerprint: remoteFingerprint(id, title, body),

@@ -22,6 +22,7 @@ export function allLabels(queueLabel: string): [name: string, color: string, des
     ["human-only-merge", "5319e7", "Only a person merges this pull request"],
     ["agent-please-fix", "0e8a16", "Asks an agent to act on this pull request's comments"],
     [PAUSED, "b60205", "On the status issue, it pauses the queue"],
+    ["docs-exempt", "0075ca", "Its change needs no update to docs/codebase/"],
     ["priority:high", "e99695", "Taken first"],
     ["priority:low", "c2e0c6", "Taken last"],
   ];

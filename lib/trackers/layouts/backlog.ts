@@ -7,7 +7,7 @@ import { Failure } from "../../failure.ts";
 import { normalized } from "../../text-file.ts";
 import { BLOCKER_KEY, fieldKey, readFrontMatter, valuesOf } from "../front-matter.ts";
 import { fingerprint, type Status } from "../ticket.ts";
-import { checkedId, PRIORITIES, STATUSES, word } from "../ticket-file.ts";
+import { checkedId, labelNames, PRIORITIES, STATUSES, word } from "../ticket-file.ts";
 import { inLineEndsOf, openSaved, withLabel, withValue, yamlText } from "./edits.ts";
 import { type Layout, readSettings, slug, withoutMarkers } from "./layout.ts";
 
@@ -98,6 +98,7 @@ export function backlogLayout(root: string, folder: string, settingsFile: string
         status,
         priority: priority ?? 1,
         blockers: header.fields.flatMap(({ key, values }) => (BLOCKER_KEY.test(key) ? values : [])),
+        labels: labelNames(labels),
         model: chosen("model"),
         runtime: chosen("runtime"),
         fingerprint: fingerprint(basename(file), title, withoutNotes(body)),

@@ -42,7 +42,7 @@ export function isProgress({ user, body }: Comment): boolean {
   return Boolean(user?.isMe) && body.startsWith(PROGRESS);
 }
 
-/** Whether a member put the queue label on, and nobody else has edited the issue since. */
+/** Whether a member put the label on, and nobody else has edited the issue since. */
 export function isVouchedFor(history: Change[], labelId: string): boolean {
   const byMember = (change: Change): boolean =>
     isMember(change.actor, change.botActor) && (change.descriptionUpdatedBy ?? []).every((user) => isMember(user));
@@ -68,11 +68,18 @@ function standing(issue: Issue, scope: Scope, isTrusted: boolean): { status: Sta
   return { status: "idle", reason };
 }
 
-export function toTicket(issue: Issue, scope: Scope, isTrusted: boolean): Ticket {
+/** Linear turns a new label that is typed as model:x into the label x, in the group model. */
+function namesOf(labels: Issue["labels"]["nodes"]): string[] {
+  return labels.flatMap(({ name, parent }) => (parent ? [name, `${parent.name}:${name}`] : [name]));
+}
+
+/** On an issue from outside the workspace, a label counts only as far as `history` vouches for it. */
+export function toTicket(issue: Issue, scope: Scope, history: Change[] = []): Ticket {
   const { identifier: id, title, url, labels } = issue;
   const description = visible(issue.description ?? "");
-  // Linear turns a new label that is typed as model:x into the label x, in the group model.
-  const names = labels.nodes.flatMap(({ name, parent }) => (parent ? [name, `${parent.name}:${name}`] : [name]));
+  const names = namesOf(labels.nodes);
+  const trusted = labels.nodes.filter((label) => isFromMember(issue) || isVouchedFor(history, label.id));
+  const isTrusted = trusted.some((label) => label === labelOn(issue, scope.label));
   const chosen = (key: string): string | undefined =>
     names.map((name) => new RegExp(`^${key}\\s*:\\s*(\\S.*)`, "i").exec(name)?.[1]).find(Boolean);
   const ticket: Ticket = {
@@ -83,6 +90,7 @@ export function toTicket(issue: Issue, scope: Scope, isTrusted: boolean): Ticket
     ...standing(issue, scope, isTrusted),
     priority: PRIORITIES[issue.priority] ?? 1,
     blockers: blockerLines(readBody(description).lines).map((line) => line.replace(/\\(?=[_#-])/g, "")),
+    labels: namesOf(trusted).map((name) => name.toLowerCase()),
     model: chosen("model"),
     runtime: chosen("runtime"),
     fingerprint: remoteFingerprint(id, title, description),

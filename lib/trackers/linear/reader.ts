@@ -23,7 +23,7 @@ export class Reader {
   private nextLook = 0;
   /** What was read or written since the last look began, and so may be newer than it. Nothing, for one that is gone. */
   private since = new Map<string, Seen | undefined>();
-  private readonly vouched = new Map<string, string>();
+  private readonly vouched = new Map<string, { version: string; history: Change[] }>();
 
   constructor(
     private readonly linear: Linear,
@@ -105,18 +105,21 @@ export class Reader {
     await fill(QUERIES.labels, issue.labels);
     const queueLabel = labelOn(issue, scope.label);
     // What blocks an issue that is not in the queue is never looked up, and would only show as unknown.
-    if (!queueLabel || closedAs(issue)) return { issue, ticket: { ...toTicket(issue, scope, false), blockers: [] } };
+    if (!queueLabel || closedAs(issue)) return { issue, ticket: { ...toTicket(issue, scope), blockers: [] } };
     await fill(QUERIES.relations, issue.inverseRelations);
     await fill(QUERIES.children, issue.children);
-    return { issue, ticket: toTicket(issue, scope, await this.isTrusted(issue, queueLabel.id)) };
+    return { issue, ticket: toTicket(issue, scope, await this.historyOf(issue, queueLabel.id)) };
   }
 
-  private async isTrusted(issue: Issue, labelId: string): Promise<boolean> {
+  /** A member's issue needs none. One that does not vouch for the queue label may be behind, and is not kept. */
+  private async historyOf(issue: Issue, labelId: string): Promise<Change[]> {
+    if (isFromMember(issue)) return [];
     const version = JSON.stringify([issue.updatedAt, issue.title, issue.description]);
-    if (isFromMember(issue) || this.vouched.get(issue.id) === version) return true;
-    if (!isVouchedFor(await this.linear.all<Change>(QUERIES.history, { id: issue.id }), labelId)) return false;
-    this.vouched.set(issue.id, version);
-    return true;
+    const known = this.vouched.get(issue.id);
+    if (known?.version === version) return known.history;
+    const history = await this.linear.all<Change>(QUERIES.history, { id: issue.id });
+    if (isVouchedFor(history, labelId)) this.vouched.set(issue.id, { version, history });
+    return history;
   }
 }
 
