@@ -1,0 +1,52 @@
+// Adds to the text of an agent.config. Whatever is there stays, with its line ends.
+
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { readEntries } from "../config/file.ts";
+import { kitFile } from "../kit.ts";
+import { normalized, readTextFile } from "../text-file.ts";
+
+/** The kit's own commented file, less the settings with which the kit works on itself. */
+export function blankConfig(): string {
+  return normalized(kitFile("agent.config"))
+    .replace(/^# These are the kit's own.*\n/m, "")
+    .replace(/(^GATE_.*\n)+/m, "#GATE_TEST=\n")
+    .replace(/^(AGENT_\w+=).*/gm, "#$1");
+}
+
+export function configText(root: string): string {
+  const path = join(root, "agent.config");
+  return existsSync(path) ? readTextFile(path) : blankConfig();
+}
+
+/** What these files set, even to nothing. It throws where one cannot be read. */
+export function settingsIn(root: string, ...names: string[]): Map<string, string> {
+  const isCommand = (key: string): boolean => /^GATE_|^AGENT_(SETUP|REGENERATE|NOTIFY)$/.test(key);
+  const entries = names.flatMap((name) => readEntries(join(root, name), name, isCommand));
+  return new Map(entries.map(({ key, value }) => [key, value]));
+}
+
+/** Each setting goes under its commented example, and gates go at the end, after the user's, if there are any. */
+export function withSettings(text: string, settings: Record<string, string>): string {
+  const eol = text.includes("\r\n") ? "\r\n" : "\n";
+  const hasGates = /^\s*(export\s+)?GATE_/im.test(text);
+  const lines = text.split(/(?<=\n)/).filter(Boolean);
+  const added = lines.map(() => "");
+  let atEnd = "";
+  for (const [key, value] of Object.entries(settings)) {
+    const isGate = key.startsWith("GATE_");
+    const example = isGate ? "#GATE_TEST=" : `#${key}=`;
+    const at = isGate && hasGates ? -1 : lines.findIndex((line) => line.startsWith(example) && line.endsWith("\n"));
+    if (at < 0) atEnd += `${key}=${value}${eol}`;
+    else added[at] += `${key}=${value}${eol}`;
+  }
+  const filled = lines.map((line, i) => line + added[i]).join("");
+  return filled + (atEnd && /[^\n\uFEFF]$/.test(filled) ? eol : "") + atEnd;
+}
+
+/** Adds to the end of a value. Returns nothing where quotes, a comment or an operator could change what that means. */
+export function withExtended(text: string, key: string, value: string, more: string): string | undefined {
+  const line = new RegExp(`^(\\uFEFF?[ \\t]*(?:export[ \\t]+)?${key}[ \\t]*=[ \\t]*)(.*?)(?=[ \\t]*$)`, "im");
+  if (line.exec(text)?.[2] !== value || /#|[;&|]$/.test(value)) return undefined;
+  return text.replace(line, (whole) => whole + more);
+}

@@ -1,0 +1,12 @@
+// Summary: Find the project's stack, fill in agent.config, and store a credential
+// Usage: make agent-init [DOCS=1]
+// It changes no line that is already there. DOCS=1 also writes the templates for documents.
+
+import { plainCommand, repoFolder } from "../../lib/command.ts";
+import { findRoot } from "../../lib/git/repo.ts";
+import { initProject } from "../../lib/setup/project.ts";
+
+plainCommand(import.meta, async (args) => {
+  const { root } = await findRoot(repoFolder(args));
+  await initProject(root);
+});
