@@ -16,9 +16,12 @@ override run := @exec bash "$$(dirname $(makefile))/scripts/exec.sh"
 
 # `make agent-run 12` would work the whole queue before make complained of the 12.
 override targets := $(shell sed -n 's/^\([a-z-]*\):.*\$$(run).*/\1/p' $(makefile))
-$(foreach .goal,$(filter-out $(targets),$(MAKECMDGOALS)),$(error there is no command $(.goal). See make help. A ticket is given as N=12))
+$(foreach .goal,$(filter-out $(targets),$(MAKECMDGOALS)),$(error there is no command $(.goal). See make agent-help. A ticket is given as N=12))
 .PHONY: $(targets)
 .NOTPARALLEL:
+
+# In a project with a copy of the kit, this name stays the project's own.
+help: ; $(run) help.ts
 
 ## Every day
 agent-start:       ; $(run) start.ts
@@ -53,7 +56,7 @@ agent-addon:       ; $(run) setup/addon.ts
 agent-build:       ; $(run) setup/build.ts
 agent-labels:      ; $(run) setup/labels.ts
 sync-template:     ; $(run) setup/sync.ts
-help:              ; $(run) help.ts
+agent-help:        ; $(run) help.ts
 
 ## One step by hand
 agent-spawn:       ; $(run) steps/spawn.ts

@@ -21,7 +21,7 @@ export class Stopped extends Failure {}
 const USUAL_VARIABLES =
   /^(DEBUG|NO_COLOR|(DOCKER|GITHUB|XDG)_\w+|\w+_BASE_URL|(HTTPS?|NO)_PROXY|KUBECONFIG|TMPDIR|PATH|HOME)$/;
 /** Usage lines of commands that change neither the base nor a ticket. */
-const HARMLESS = /JSON=1|^make (help|gates|agent-stop|agent-build|demo)\b/;
+const HARMLESS = /JSON=1|^make (agent-help|gates|agent-stop|agent-build|demo)\b/;
 const YES = /^(1|true|yes)$/i;
 
 /** Runs `main` when the calling file is the program, and does nothing when it is imported. `main` may return an exit code. */

@@ -17,6 +17,14 @@ version=$(node --version 2>/dev/null) || fail "Node is not installed; install No
 IFS=v. read -r _ major minor _ <<<"$version"
 ((major * 1000 + minor >= 20012)) || fail "Node $version is too old; install Node 20.12 or later"
 
+[ -f "$script" ] || fail "this copy of the kit has no $script; see make agent-help"
+
+# Markers that an update left would be a syntax error in a script, and would reach an agent in a prompt.
+if [[ -f pristine.bundle && $script != scripts/stop.ts ]]; then
+  unmerged=$(grep -rlI --exclude-dir=node_modules '^<<<<<<< yours' . || true)
+  [ -z "$unmerged" ] || fail "the last update left conflict markers in $PWD; settle them in ${unmerged//$'\n'/ }"
+fi
+
 case $script in
   scripts/test.sh | scripts/lint.sh) needed=bats packages=--include=dev ;;
   *) needed=tsx packages=--omit=dev ;;

@@ -1,5 +1,5 @@
 // Summary: List the commands
-// Usage: make help
+// Usage: make agent-help
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
@@ -7,7 +7,7 @@ import { plainCommand } from "../lib/command.ts";
 import { KIT, kitFile } from "../lib/kit.ts";
 import { print, table } from "../lib/terminal.ts";
 
-// The Makefile gives the groups and the order. Each script's header gives its words.
+// The Makefile gives the groups and the order. Each script's header gives its words. A copy lacks some scripts.
 plainCommand(import.meta, async () => {
   for (const [, title, rules = ""] of kitFile("Makefile").matchAll(/^## (.*)((?:\n.+)+)/gm)) {
     const scripts = [...rules.matchAll(/\$\(run\) (\S+)/g)]
@@ -16,7 +16,7 @@ plainCommand(import.meta, async () => {
     const rows = scripts
       .map(kitFile)
       .map((text) => ["Usage: make", "Summary:"].map((key) => new RegExp(`${key} (.*)`).exec(text)?.[1] ?? ""));
-    print(`${title}\n${table(rows, "  ")}\n`);
+    if (rows.length > 0) print(`${title}\n${table(rows, "  ")}\n`);
   }
   print("Every command takes REPO=<path>, and any AGENT_* setting. The settings are in agent.config.");
 });
