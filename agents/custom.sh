@@ -3,8 +3,8 @@
 # AGENT_RUNTIME to that name or path. The kit copies it into each sandbox and runs it in the checkout.
 #
 # It gets the prompt on stdin, and:
-#   AGENT_STEP     implement, review, repair or resolve
-#   AGENT_TICKET   the ticket's id
+#   AGENT_STEP     implement, review, repair or resolve; or audit, triage or preflight, of which only the report is kept
+#   AGENT_TICKET   the ticket's id or, where there is no ticket, a name in brackets such as (audit_bugs)
 #   AGENT_MODEL    the model that was asked for, or nothing
 #   AGENT_BASE     the base's name, which is also a branch in the checkout
 #   AGENT_REPORT   where to write the report. The prompt tells an agent how

@@ -12,7 +12,8 @@ import { collate, type Parsed } from "./layouts/collate.ts";
 import { findLayouts, TICKET_GLOBS, ticketGlobs } from "./layouts/find.ts";
 import { isFolder, type Layout, statIfAny, ticketFiles } from "./layouts/layout.ts";
 import { plainLayout } from "./layouts/plain.ts";
-import { idKey, type Listing, type Problem, type Ticket, type Tracker } from "./ticket.ts";
+import { introOf, labelsFor, PROPOSED, proposalText } from "./proposal.ts";
+import { hasLabel, idKey, isErrandId, type Listing, type Problem, type Ticket, type Tracker } from "./ticket.ts";
 
 const MAX_PROPOSAL = 20_000;
 
@@ -86,6 +87,11 @@ export function fileTracker(root: string, config: Config): Tracker {
       return ticket;
     },
 
+    async survey(which) {
+      const { tickets } = await list();
+      return tickets.filter((it) => (which === "open" ? !/done|dropped/.test(it.status) : hasLabel(it, PROPOSED)));
+    },
+
     async update(ticket, status, note) {
       await list();
       const [layout, path] = [layoutOf(ticket), resolve(root, ticket.file)];
@@ -95,21 +101,23 @@ export function fileTracker(root: string, config: Config): Tracker {
       writeFileAtomic.sync(path, note ? layout.withNote(edited, plain(note)) : edited);
     },
 
-    async propose(title, body, origin) {
+    async propose(title, body, origin, criteria = []) {
       const { tickets, problems } = await list();
       const layout = layoutOf(origin);
       const isBeside = ({ file }: { file: string }): boolean => layout.folders.includes(dirname(file));
       const numbers = [...tickets.filter(isBeside), ...problems.filter(isBeside), origin].map(({ id = "" }) =>
         Number(/^\d{1,15}(?=$|[a-z.])/.exec(id.slice(layout.prefix.length))?.[0] ?? 0),
       );
-      // As a quote, an agent's words cannot set a field, and so cannot queue the ticket.
-      const quoted = plain(body).slice(0, MAX_PROPOSAL).trim().replace(/^/gm, "> ");
+      const clean = (words: string): string => plain(words).slice(0, MAX_PROPOSAL).trim();
       const { name, text } = layout.draft(
         numbers.reduce((a, b) => Math.max(a, b), 0) + 1,
         oneLine(title, 200) || "Follow-up",
-        `An agent proposed this while it worked on ticket ${origin.id}:\n\n${quoted}`,
+        proposalText(introOf(origin.id, `ticket ${origin.id}`), body, criteria, clean),
+        labelsFor(origin.id),
       );
       const draft = layout.parse(join(layout.folders[0], name), text);
+      if (isErrandId(origin.id) && draft.status === "queued")
+        throw new Failure(`${draft.file} would be queued as soon as it was filed; give the queue a label of its own`);
       const same = tickets.find(
         (ticket) => ticket.title.toLowerCase() === draft.title.toLowerCase() && ticket.status !== "done",
       );

@@ -32,6 +32,16 @@ export interface Ticket {
   revision: string;
 }
 
+/** Every open ticket, or every one that an audit filed, open or closed. */
+export type Survey = "open" | "proposed";
+
+export interface Surveyed extends Ticket {
+  /** Its author is not trusted, so its text is not for an agent until a person says so. */
+  isOutside?: boolean;
+  /** Why no agent would take it, even if it were queued. */
+  obstacle?: string;
+}
+
 export interface Problem {
   file: string;
   message: string;
@@ -64,10 +74,12 @@ export interface Tracker {
   list(): Promise<Listing>;
   /** One ticket as it is now, with all of it that an agent may read. Nothing, if there is no such ticket. */
   read(id: string): Promise<Ticket | undefined>;
+  /** Tickets whether they are queued or not, and on a remote tracker without comments. It asks afresh each time. */
+  survey(which: Survey): Promise<Surveyed[]>;
   /** Sets the status and adds the note, leaving the rest as it is. */
   update(ticket: Ticket, status: NewStatus, note?: string): Promise<void>;
   /** Files a ticket that no agent takes until a person queues it. Returns its id. */
-  propose(title: string, body: string, origin: { id: string; file?: string }): Promise<string>;
+  propose(title: string, body: string, origin: { id: string; file?: string }, criteria?: string[]): Promise<string>;
 
   /** Shows how the work is going, in place of what it showed before. */
   progress?(id: string, markdown: string, isWorking: boolean): Promise<void>;

@@ -1,10 +1,12 @@
 // Summary: Show what landed, what is red, what needs you, and what to type next
 // Usage: make agent-report [JSON=1]
-// It covers the latest run, and at least the last 24 hours.
+// It covers the latest run, and at least the last 24 hours. What an audit proposed stays until it is queued or closed.
 
 import { command } from "../../lib/command.ts";
 import type { Red } from "../../lib/events.ts";
+import { messageOf } from "../../lib/failure.ts";
 import { short } from "../../lib/git/repo.ts";
+import { howToQueue, recallAudits, unanswered } from "../../lib/proposals.ts";
 import { type Entry, release } from "../../lib/queue.ts";
 import type { Run } from "../../lib/run.ts";
 import { oneLine, print, printJson } from "../../lib/terminal.ts";
@@ -87,6 +89,15 @@ export async function report(run: Run, since: string): Promise<ReportView> {
       view.waiting.push(
         item({ ...entry, reason: entry.reason || "ready" }, ...(state === "blocked" ? [] : workIt(entry))),
       );
+  }
+  // A remote tracker is asked only once an audit has filed something there.
+  if (run.tracker.files || recallAudits(run).titles.length > 0) {
+    try {
+      for (const ticket of await unanswered(run))
+        view.proposed.push({ id: ticket.id, title: ticket.title, reason: ticket.file, next: howToQueue(ticket) });
+    } catch (error) {
+      view.problems.push({ file: "the audits' proposals", message: messageOf(error) });
+    }
   }
   return view;
 }

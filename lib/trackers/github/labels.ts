@@ -1,5 +1,7 @@
 // The labels that the kit reads and sets.
 
+import { PROPOSED } from "../proposal.ts";
+
 export const WORKING = "in-progress";
 export const PAUSED = "agent-paused";
 export const PRODUCED = "agent-produced";
@@ -16,6 +18,7 @@ export function allLabels(queueLabel: string): [name: string, color: string, des
     [HOLDS.asked, "d93f0b", "An agent has a question. Answer it in a reply that starts with @agent"],
     [TRIAGE, "ededed", "Nobody has decided on it yet"],
     [PRODUCED, "c5def5", "Written by an agent"],
+    [PROPOSED, "c5def5", "Proposed by an audit. Queue it or close it"],
     ["human-only", "5319e7", "No agent takes it"],
     ["human-takeover", "5319e7", "A person has taken over, and agents stop"],
     ["blocked", "b60205", "No agent takes it while this label is on"],

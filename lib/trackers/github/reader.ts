@@ -109,14 +109,8 @@ export class Reader {
 
   /** In the order in which they would be taken. */
   private async queued(): Promise<Issue[]> {
-    const { octokit, owner, repo } = this.github;
-    // Oldest first, so that a new issue changes only the last page's ETag.
-    const query = { owner, repo, labels: this.config.AGENT_LABEL, direction: "asc", per_page: 100 } as const;
-    const listed = await octokit.paginate(octokit.rest.issues.listForRepo, query).catch((error) => {
-      if (statusOf(error) !== 404) throw error;
-      throw new Failure(`GitHub has no ${owner}/${repo}, or the token cannot see its issues; check both`);
-    });
-    return listed.filter((issue) => !issue.pull_request).sort((a, b) => priorityOf(a) - priorityOf(b));
+    const listed = await listIssues(this.github, { labels: this.config.AGENT_LABEL });
+    return listed.sort((a, b) => priorityOf(a) - priorityOf(b));
   }
 
   private async refresh(issue: Issue, needsHistory: boolean): Promise<Seen> {
@@ -177,4 +171,16 @@ export class Reader {
   private isOurs(path: string): boolean {
     return isSame(path.split("/").slice(-2).join("/"), `${this.github.owner}/${this.github.repo}`);
   }
+}
+
+/** Every page, and no pull requests. */
+export async function listIssues(github: GitHub, filter: { labels?: string; state?: "all" }): Promise<Issue[]> {
+  const { octokit, owner, repo } = github;
+  // Oldest first, so that a new issue changes only the last page's ETag.
+  const query = { owner, repo, ...filter, direction: "asc", per_page: 100 } as const;
+  const listed = await octokit.paginate(octokit.rest.issues.listForRepo, query).catch((error) => {
+    if (statusOf(error) !== 404) throw error;
+    throw new Failure(`GitHub has no ${owner}/${repo}, or the token cannot see its issues; check both`);
+  });
+  return listed.filter((issue) => !issue.pull_request);
 }

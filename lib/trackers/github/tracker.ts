@@ -20,8 +20,10 @@ export function gitHubTracker(repo: Repo, config: Config): Tracker {
     hint: `Add the label ${config.AGENT_LABEL} to an issue on GitHub; make agent-labels creates it.`,
     list: async () => (await parts()).reader.list(),
     read: async (id) => (await (await parts()).reader.read(id))?.ticket,
+    survey: async (which) => (await import("./survey.ts")).survey((await parts()).github, config, which),
     update: ({ id }, status, note) => inTurn(async () => (await parts()).writer.update(id, status, note)),
-    propose: (title, body, { id }) => inTurn(async () => (await parts()).writer.propose(title, body, id)),
+    propose: (title, body, { id }, criteria) =>
+      inTurn(async () => (await parts()).writer.propose(title, body, id, criteria)),
     progress: (...args) => inTurn(async () => (await parts()).writer.progress(...args)),
     heartbeat: config.AGENT_STATUS_ISSUE ? async (state) => (await parts()).heartbeat(state) : undefined,
   };
@@ -40,5 +42,5 @@ async function open(repo: Repo, config: Config) {
   const comments = new Comments(github);
   const reader = new Reader(github, new Historian(github, comments, config.AGENT_LABEL), config);
   const writer = new Writer(github, reader, comments, config);
-  return { reader, writer, heartbeat: statusIssue(github, comments, config) };
+  return { github, reader, writer, heartbeat: statusIssue(github, comments, config) };
 }

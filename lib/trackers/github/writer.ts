@@ -4,6 +4,7 @@ import type { Config } from "../../config/config.ts";
 import { Failure, messageOf } from "../../failure.ts";
 import { fit, type GitHub, ifMissing, visible } from "../../github/client.ts";
 import { oneLine, say } from "../../terminal.ts";
+import { introOf, labelsFor, proposalText } from "../proposal.ts";
 import type { NewStatus } from "../ticket.ts";
 import { type Comments, type Kind, marked } from "./comments.ts";
 import { closedAs, holdsOn, type Issue, labelled, obstacleOf } from "./issue.ts";
@@ -44,10 +45,10 @@ export class Writer {
     await this.comments.keep(Number(id), "progress", markdown);
   }
 
-  async propose(typedTitle: string, text: string, originId: string): Promise<string> {
+  async propose(typedTitle: string, text: string, originId: string, criteria: string[] = []): Promise<string> {
     const { octokit, owner, repo } = this.github;
     const title = fit(oneLine(typedTitle, 120)) || "Follow-up";
-    const intro = `An agent proposed this while it worked on #${originId}:`;
+    const intro = introOf(originId, `#${originId}`);
     const query = { owner, repo, labels: PRODUCED, state: "all", direction: "asc", per_page: 100 } as const;
     const earlier = await octokit.paginate(octokit.rest.issues.listForRepo, query);
     const known = new Map([...this.proposed, ...earlier.map((issue) => [issue.number, issue] as const)]);
@@ -57,9 +58,8 @@ export class Writer {
       .find((issue) => closedAs(issue) !== "done" || issue.body?.startsWith(intro));
     if (same) return String(same.number);
 
-    // In a quote, nothing is read as a blocker.
-    const body = fit(`${intro}\n\n${visible(text).replace(/^/gm, "> ")}`);
-    const labels = [TRIAGE, PRODUCED].filter((name) => !isSame(name, this.config.AGENT_LABEL));
+    const body = fit(proposalText(intro, text, criteria, visible));
+    const labels = [TRIAGE, PRODUCED, ...labelsFor(originId)].filter((name) => !isSame(name, this.config.AGENT_LABEL));
     const { data } = await octokit.rest.issues.create({ owner, repo, title, body, labels });
     this.proposed.set(data.number, data);
     return String(data.number);

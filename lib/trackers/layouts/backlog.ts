@@ -98,7 +98,8 @@ export function backlogLayout(root: string, folder: string, settingsFile: string
         status,
         priority: priority ?? 1,
         blockers: header.fields.flatMap(({ key, values }) => (BLOCKER_KEY.test(key) ? values : [])),
-        labels: labelNames(labels),
+        // These two are its status.
+        labels: labelNames(labels).filter((label) => ![queued, "readyforhuman"].includes(word(label))),
         model: chosen("model"),
         runtime: chosen("runtime"),
         fingerprint: fingerprint(basename(file), title, withoutNotes(body)),
@@ -129,7 +130,7 @@ export function backlogLayout(root: string, folder: string, settingsFile: string
       return saved + inLineEndsOf(saved, `${gap}## Comments\n\n${BEGIN}\n${comment}${END}\n`);
     },
 
-    draft(number, title, body) {
+    draft(number, title, body, labels = []) {
       const id = idOf(String(number));
       const text = `---
 id: ${id}
@@ -138,7 +139,7 @@ status: ${yamlText(config.open)}
 assignee: []
 created_date: '${timestamp()}'
 labels:
-  - needs-triage
+  - ${["needs-triage", ...labels].join("\n  - ")}
 dependencies: []
 ---
 

@@ -24,7 +24,7 @@ export interface Layout {
   withStatus(saved: string, status: NewStatus): string;
   withNote(saved: string, note: string): string;
   /** A ticket that is not queued. */
-  draft(number: number, title: string, body: string): { name: string; text: string };
+  draft(number: number, title: string, body: string, labels?: string[]): { name: string; text: string };
 }
 
 const NOT_A_TICKET =

@@ -14,9 +14,9 @@ export function plainLayout(folder: string, queued: string, held = "ready-for-hu
     parse: (file, saved) => parseTicket(file, saved, queued, statuses),
     withStatus: (saved, status) => withStatus(saved, words[status], queued, statuses),
     withNote: (saved, note) => withNote(saved, `**Nightcrew, ${new Date().toISOString().slice(0, 10)}:** ${note}`),
-    draft: (number, title, body) => ({
+    draft: (number, title, body, labels = []) => ({
       name: `${number}-${slug(title)}.md`,
-      text: `---\ntitle: ${JSON.stringify(title)}\nstatus: needs-triage\n---\n${body}\n`,
+      text: `---\ntitle: ${JSON.stringify(title)}\nstatus: needs-triage\n${labels.length > 0 ? `labels: [${labels.join(", ")}]\n` : ""}---\n${body}\n`,
     }),
   };
 }

@@ -34,11 +34,12 @@ export function skillsLayouts(root: string, features: string[], queueLabel: stri
         const id = idOf(file);
         return { ...ticket, id, title: title && id === prefix + numberOf(number) ? title : ticket.title };
       },
-      draft(number, title, body) {
+      draft(number, title, body, labels = []) {
         const padded = numberOf(String(number));
+        const labelled = labels.length > 0 ? `**Labels:** ${labels.join(", ")}\n\n` : "";
         return {
           name: `${padded}-${slug(title)}.md`,
-          text: `# ${padded} — ${withoutMarkers(title)}\n\n**Status:** ${named("needs-triage")}\n\n${body}\n`,
+          text: `# ${padded} — ${withoutMarkers(title)}\n\n**Status:** ${named("needs-triage")}\n\n${labelled}${body}\n`,
         };
       },
     };

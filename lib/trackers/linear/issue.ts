@@ -54,6 +54,12 @@ export function isVouchedFor(history: Change[], labelId: string): boolean {
   return labelled !== undefined && byMember(labelled) && edits.every(({ updatedAt }) => updatedAt < labelled.createdAt);
 }
 
+/** Why no agent takes it, whether or not it has the queue label. */
+export function obstacleOf(issue: Issue): string | undefined {
+  const label = HANDS_OFF.find((name) => labelOn(issue, name));
+  return label && `labelled ${label}`;
+}
+
 function standing(issue: Issue, scope: Scope, isTrusted: boolean): { status: Status; reason?: string } {
   const closed = closedAs(issue);
   if (closed) return { status: closed };
@@ -61,8 +67,7 @@ function standing(issue: Issue, scope: Scope, isTrusted: boolean): { status: Sta
   const hold = Object.values(HOLDS).find((name) => labelOn(issue, name));
   if (hold) return { status: "held", reason: `labelled ${hold}` };
   if (!labelOn(issue, scope.label)) return { status: "idle" };
-  const handsOff = HANDS_OFF.find((name) => labelOn(issue, name));
-  if (handsOff) return { status: "idle", reason: `labelled ${handsOff}` };
+  if (obstacleOf(issue)) return { status: "idle", reason: obstacleOf(issue) };
   if (isTrusted) return { status: "queued" };
   const reason = `it came from outside the workspace, so a member must read it, then remove ${scope.label} and add it again`;
   return { status: "idle", reason };

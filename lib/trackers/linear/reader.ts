@@ -2,9 +2,10 @@
 
 import type { Config } from "../../config/config.ts";
 import { linearName } from "../names.ts";
-import type { Listing, Ticket } from "../ticket.ts";
+import { PROPOSED } from "../proposal.ts";
+import type { Listing, Survey, Surveyed, Ticket } from "../ticket.ts";
 import { type Linear, NotFound, type Page } from "./client.ts";
-import { closedAs, isFromMember, isVouchedFor, labelOn, toTicket } from "./issue.ts";
+import { closedAs, isFromMember, isVouchedFor, labelOn, obstacleOf, toTicket } from "./issue.ts";
 import { byIds } from "./lookup.ts";
 import { type Change, type Comment, type Issue, OPEN, QUERIES, type Team } from "./queries.ts";
 import { findTeam } from "./team.ts";
@@ -70,6 +71,18 @@ export class Reader {
       if (!(error instanceof NotFound)) throw error;
       this.since.set(name.id, undefined);
     }
+  }
+
+  /** A deleted issue counts as archived, and so is among the proposed. */
+  async survey(which: Survey): Promise<Surveyed[]> {
+    const wanted = which === "open" ? { state: OPEN } : { labels: { some: { name: { eqIgnoreCase: PROPOSED } } } };
+    const filter = { team: { id: { eq: (await this.team()).id } }, ...wanted };
+    const found: Surveyed[] = [];
+    for (const issue of await this.linear.all<Issue>(QUERIES.issues, { filter, archived: which !== "open" })) {
+      const { ticket } = await this.complete(issue);
+      found.push({ ...ticket, isOutside: !isFromMember(issue), obstacle: obstacleOf(issue) });
+    }
+    return found;
   }
 
   async remember(issue: Issue): Promise<Seen> {

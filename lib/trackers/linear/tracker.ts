@@ -4,6 +4,7 @@ import pLimit from "p-limit";
 import type { Config } from "../../config/config.ts";
 import { Failure } from "../../failure.ts";
 import { oneLine, plain } from "../../terminal.ts";
+import { introOf, labelsFor, proposalText } from "../proposal.ts";
 import type { NewStatus, Ticket, Tracker } from "../ticket.ts";
 import { Linear, NotFound } from "./client.ts";
 import { closedAs, HOLDS, isProgress, labelOn, PROGRESS, withComments } from "./issue.ts";
@@ -76,18 +77,25 @@ export function linearTracker(config: Config, linear: Linear = new Linear()): Tr
     shown.set(id, { commentId, body, isWorking });
   }
 
-  async function propose(typedTitle: string, body: string, origin: Pick<Ticket, "id">): Promise<string> {
+  async function propose(
+    typedTitle: string,
+    body: string,
+    origin: Pick<Ticket, "id">,
+    criteria: string[] = [],
+  ): Promise<string> {
     const team = await reader.team();
     const title = oneLine(typedTitle, 200) || "Follow-up";
     const filter = { team: { id: { eq: team.id } }, title: { eqIgnoreCase: title } };
     const same = await linear.all<Brief>(QUERIES.briefs, { filter, archived: false });
     const undone = same.find((issue) => closedAs(issue) !== "done");
     if (undone) return undone.identifier;
+    const labelIds: string[] = [];
+    for (const name of ["needs-triage", ...labelsFor(origin.id)]) labelIds.push(await labelOf(linear, team, name));
     const input = {
       teamId: team.id,
       title,
-      description: `An agent proposed this while it worked on ${origin.id}:\n\n${fitted(body).replace(/^/gm, "> ")}`,
-      labelIds: [await labelOf(linear, team, "needs-triage")],
+      description: proposalText(introOf(origin.id), body, criteria, fitted),
+      labelIds,
       stateId: await stateOf(linear, team, "triage"),
       // The team's template might carry the queue label.
       useDefaultTemplate: false,
@@ -103,6 +111,7 @@ export function linearTracker(config: Config, linear: Linear = new Linear()): Tr
       const seen = await reader.read(id);
       return seen && withComments(seen.ticket, seen.comments);
     },
+    survey: (which) => reader.survey(which),
     update: (...args) => inTurn(update, ...args),
     progress: (...args) => inTurn(progress, ...args),
     propose: (...args) => inTurn(propose, ...args),
