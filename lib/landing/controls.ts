@@ -73,6 +73,7 @@ export const CONTROLS: Record<string, string[]> = {
     "node_modules/",
     ".venv/",
   ],
+  "a service unit": ["*.{service,timer}", "*nightcrew*.plist", "Launch{Agents,Daemons}/"],
   "git settings": [".gitmodules", ".gitattributes", ".lfsconfig", ".gitconfig"],
   "a ticket or its settings": TICKET_GLOBS,
 };
@@ -145,7 +146,9 @@ export async function controlsOf({ repo, config }: Run): Promise<Controls> {
     "/.nightcrew",
     "/agent.config{,.local}",
     ...fromRoot([...(KIT === repo.root ? KIT_PARTS : [KIT]), ...adapters, config.AGENT_RULES]),
-    ...fromRoot(capabilityPaths(repo.root, config)),
+    ...fromRoot([...capabilityPaths(repo.root, config), config.AGENT_DOCKERFILE]),
+    // It runs in the user's checkout, and an interpreter may add the extension.
+    ...fromRoot(pathsNamedIn(config.AGENT_NOTIFY)).flatMap((path) => [path, `${path}.*`]),
   ]);
   const kinds = Object.entries({
     ...CONTROLS,
@@ -190,4 +193,13 @@ export function programsIn(command: string): string[] {
   const start =
     /(?:^|[;&|(\n])\s*(?:(?:\w+=\S*|env|exec|npx|uv run)\s+)*(?:(?:ba|z|da)?sh|source|\.|node|tsx|python3?|ruby|perl|)(?:\s+-\S+)*\s*(?<![\w.])["']?([\w./-]+)/g;
   return [...command.matchAll(start)].map(([, path = ""]) => folded(path.replace(/^\.\//, "")));
+}
+
+/** For a command that runs on the host: its programs, the folders that it enters, and every word that looks like a path. */
+export function pathsNamedIn(typed: string): string[] {
+  const command = typed.replace(/(\$\{?PWD\}?|\$\((pwd|git rev-parse --show-toplevel)\))("?)\//g, "$3./");
+  const quoted = [...command.matchAll(/"([^"]*)"|'([^']*)'/g)].map(([, double, single]) => double ?? single ?? "");
+  const words = command.split(/(?<!\\)[\s;&|()<>="'`]+/).map((word) => word.replaceAll("\\", ""));
+  const entered = words.filter((_, i) => words[i - 1] === "cd" || words[i - 1] === "-m");
+  return [...programsIn(command), ...entered, ...[...quoted, ...words].filter((word) => /[./]/.test(word))];
 }
