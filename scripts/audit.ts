@@ -68,8 +68,10 @@ export async function audit(run: Run, focus?: string): Promise<Audit> {
   if (!lock) throw new Failure("an audit is already under way; wait for it to end");
   await checkAgents(run);
   const base = await baseCommit(run.repo);
+  const angles = await anglesFor(run, focus);
 
   const [open, earlier] = [await tracker.survey("open"), await tracker.survey("proposed")];
+  if (tracker.files) earlier.push(...(await tracker.list()).tickets.filter(({ status }) => status === "dropped"));
   const remembered = recallAudits(run).titles;
   const known = [...open, ...earlier].map(({ title }) => title).concat(remembered);
   // A stranger's title could steer an agent whose words are then filed in the user's name.
@@ -109,7 +111,7 @@ export async function audit(run: Run, focus?: string): Promise<Audit> {
   // Each angle is filed as it ends, so that a stop loses only those that are under way.
   const [inSlot, inTurn] = [pLimit(config.AGENT_CONCURRENCY), pLimit(1)];
   await Promise.all(
-    anglesFor(focus).map(([name, angle]) =>
+    angles.map(([name, angle]) =>
       inSlot(async () => inTurn(file, await look(name, angle))).catch((error) =>
         result.failures.push(`${name}: ${messageOf(error)}`),
       ),
@@ -120,9 +122,15 @@ export async function audit(run: Run, focus?: string): Promise<Audit> {
   return result;
 }
 
-function anglesFor(focus?: string): [name: string, angle: string][] {
+async function anglesFor(run: Run, focus?: string): Promise<[name: string, angle: string][]> {
   const all = Object.entries(ANGLES);
-  if (!focus?.trim()) return all;
+  if (!focus?.trim()) {
+    if (run.dryRun || !(await run.tracker.isPublic?.())) return all;
+    say(
+      "security is left out, since its findings would be public; see them with make agent-audit FOCUS=security DRY_RUN=1",
+    );
+    return all.filter(([name]) => name !== "security");
+  }
   const names: string[] = focus.toLowerCase().match(/[^\s,]+/g) ?? [];
   const chosen = all.filter(([name]) => names.includes(name));
   return chosen.length === new Set(names).size && chosen.length > 0 ? chosen : [["focus", focus]];

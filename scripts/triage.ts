@@ -21,6 +21,7 @@ import { batches, unjudged, type Verdict, verdictOn } from "../lib/triage.ts";
 /** For one command, and for one agent. */
 const MAX_TICKETS = 100;
 const BATCH = { tickets: 20, characters: 60_000 };
+const TOO_LONG = "it is too long to judge; split it";
 
 export interface Row extends Verdict {
   id: string;
@@ -60,7 +61,7 @@ export async function triage(run: Run, { N, outside }: { N?: string; outside?: b
       (wanted.length >= MAX_TICKETS && `one triage judges ${MAX_TICKETS} tickets`);
     const ticket = excuse ? listed : await whole(run, listed);
     if (excuse) verdicts.set(ticket.id, unjudged(excuse));
-    else if (ticket.text.length > BATCH.characters) verdicts.set(ticket.id, unjudged("it is too long; split it"));
+    else if (ticket.text.length > BATCH.characters) verdicts.set(ticket.id, unjudged(TOO_LONG));
     else wanted.push(ticket);
   }
 
@@ -78,7 +79,8 @@ export async function triage(run: Run, { N, outside }: { N?: string; outside?: b
     const verdict = (judged.get(id) ?? verdicts.get(id)) as Verdict;
     const blockedBy = entries.get(id)?.blockedBy ?? blockers.filter((blocker) => openIds.has(blocker));
     const queued = (entries.get(id)?.ticket ?? ticket).status === "queued";
-    const canRetry = verdict.verdict === "unjudged" && !excuseFor(ticket, entries.get(id), true);
+    const canRetry =
+      verdict.verdict === "unjudged" && verdict.reason !== TOO_LONG && !excuseFor(ticket, entries.get(id), true);
     const retry = canRetry ? [`make agent-triage ${named(ticket)}`] : [];
     const next = verdict.verdict === "ready" && !queued ? howToQueue(ticket) : retry;
     return { id, title, file, ...verdict, queued, outside: isOutside, blockedBy, next };

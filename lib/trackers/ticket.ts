@@ -81,6 +81,8 @@ export interface Tracker {
   /** Files a ticket that no agent takes until a person queues it. Returns its id. */
   propose(title: string, body: string, origin: { id: string; file?: string }, criteria?: string[]): Promise<string>;
 
+  /** Whether anyone at all can read what is filed. */
+  isPublic?(): Promise<boolean>;
   /** Shows how the work is going, in place of what it showed before. */
   progress?(id: string, markdown: string, isWorking: boolean): Promise<void>;
   /** Shows the launcher's state. It is called every second, and resolves to whether a person has paused the queue. */

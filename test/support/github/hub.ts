@@ -36,6 +36,7 @@ export class Hub {
   readonly labels = new Map<string, string>();
   /** Anyone else can only read. */
   readonly roles: Record<string, string> = { owner: "admin", kit: "write", writer: "write", triager: "triage" };
+  isPrivate = false;
   private serial = 1000;
   private time = 0;
 

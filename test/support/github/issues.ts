@@ -20,6 +20,7 @@ export function issueRoutes(hub: Hub): Routes {
       login.endsWith("[bot]") ? refuse(403, "Resource not accessible by integration") : shapes.user(login),
     "GET ": (): Partial<shapes.Schemas["full-repository"]> => ({
       full_name: shapes.NAME,
+      private: hub.isPrivate,
       url: shapes.API,
       html_url: shapes.WEB,
       default_branch: hub.git("symbolic-ref", "--short", "HEAD") ?? "main",
