@@ -110,7 +110,8 @@ test("an update merges added, deleted, renamed, binary and executable files with
     "node_modules/x": "kept",
   }))
     assert.equal(read(copy, path), text, path);
-  for (const name of ["renamed", "deleted", "dropped", ".env"]) assert.ok(!fs.existsSync(join(copy, "lib", name)), name);
+  for (const name of ["renamed", "deleted", "dropped", ".env"])
+    assert.ok(!fs.existsSync(join(copy, "lib", name)), name);
   assert.ok(fs.statSync(join(copy, "lib/run.sh")).mode & 0o100);
 
   write({ "lib/clash": "settled\n" }, copy);
@@ -127,7 +128,10 @@ test("an update reads a tarball or a git URL with a tag, and a bad source change
   assert.equal(read(copy, "lib/a"), "2\n");
   await updateCopy(copy, `file://${kit}#v1`, { isNewSource: true });
 
-  await assert.rejects(updateCopy(copy, write({ "package.json": "{}" }), { isNewSource: true }), /not a whole Nightcrew/);
+  await assert.rejects(
+    updateCopy(copy, write({ "package.json": "{}" }), { isNewSource: true }),
+    /not a whole Nightcrew/,
+  );
   await assert.rejects(updateCopy(copy, join(kit, "lib/a")), /not a .tgz file/);
   await assert.rejects(updateCopy(copy, `file://me:hunter2@${scratch}/none`), /^(?!.*hunter2).*cannot read the kit/);
   write({ "pristine.bundle": "damaged" }, copy);

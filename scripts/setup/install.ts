@@ -46,5 +46,7 @@ plainCommand(import.meta, async ({ DEST }) => {
   for (const sentence of wireIn(root)) print(sentence);
   await initProject(root);
   if (isNew) await offerTickets(root);
-  print(`\nNext, in ${root}: make agent-run\nmake agent-help lists the other commands. Commit the new files when you like.`);
+  print(
+    `\nNext, in ${root}: make agent-run\nmake agent-help lists the other commands. Commit the new files when you like.`,
+  );
 });
