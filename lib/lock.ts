@@ -45,9 +45,12 @@ export class Locks {
   /** Each lock that a live process holds, as [name, owner]. */
   held(): [string, string][] {
     mkdirSync(this.folder, { recursive: true });
+    // On macOS each check starts ps, and one owner may hold many locks.
+    const alive = new Map<string, boolean>();
     return readdirSync(this.folder).flatMap((file): [string, string][] => {
       const [name = "", owner = ""] = file.split("@");
-      if (isAlive(owner)) return [[name, owner]];
+      if (!alive.has(owner)) alive.set(owner, isAlive(owner));
+      if (alive.get(owner)) return [[name, owner]];
       rmSync(join(this.folder, file), { force: true });
       return [];
     });
@@ -57,12 +60,15 @@ export class Locks {
     return this.held().find(([held]) => held === name)?.[1];
   }
 
+  remove(name: string, owner: string): void {
+    rmSync(join(this.folder, `${name}@${owner}`), { force: true });
+  }
+
   /** Each contender makes its file before it looks for others. Two may both give way, but never both go on. */
   take(name: string): Disposable | undefined {
     if (this.owner(name)) return undefined;
-    const file = join(this.folder, `${name}@${SELF}`);
-    const release = (): void => rmSync(file, { force: true });
-    writeFileSync(file, "");
+    const release = (): void => this.remove(name, SELF);
+    writeFileSync(join(this.folder, `${name}@${SELF}`), "");
     if (!this.held().some(([held, owner]) => held === name && owner !== SELF)) return { [Symbol.dispose]: release };
     release();
     return undefined;

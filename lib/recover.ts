@@ -6,6 +6,7 @@ import { collect, passFolder, record } from "./agent/collect.ts";
 import { isWriter } from "./config/schema.ts";
 import { messageOf, Waiting } from "./failure.ts";
 import { Gateway } from "./gateway/gateway.ts";
+import { agentBranches } from "./git/branches.ts";
 import { checkNotInUse, moveBranch } from "./git/checkout.ts";
 import { landedOn } from "./git/landed.ts";
 import { baseCommit, isAncestor, short, tipOf } from "./git/repo.ts";
@@ -77,8 +78,7 @@ export async function finishLandings(run: Run): Promise<void> {
   const { repo, journal } = run;
   if (run.dryRun) return;
   const landedIn = await landedOn(repo, await baseCommit(repo));
-  const listed = await repo.sh`git for-each-ref ${"--format=%(refname:lstrip=2) %(objectname)"} refs/heads/agent`;
-  const tips = new Map(listed.split("\n").map((line) => line.split(" ") as [string, string]));
+  const tips = await agentBranches(repo);
 
   const { tickets: listedTickets } = await run.tracker.list();
   // A remote tracker no longer lists a ticket once it is closed, which may have been just before a crash.
@@ -109,16 +109,24 @@ export async function finishLandings(run: Run): Promise<void> {
   }
 }
 
-/** Removes what dead processes left, except a sandbox that still has a pass to give up. */
+/** The sandboxes of dead processes, except one that still has a pass to give up. */
+export async function leftSandboxes(run: Run, backend: Pick<Backend, "sandboxes">): Promise<string[]> {
+  // In this order: once an owner is dead, the journal has all that it will ever say of its passes.
+  const orphans = (await backend.sandboxes()).filter((name) => !isAlive(ownerOf(name)));
+  const wanted = [...run.journal.read().tickets.values()].map(({ open }) => open?.sandbox);
+  return orphans.filter((name) => !wanted.includes(name));
+}
+
+/** The paths of dead processes' scratch files. */
+export function leftScratch({ repo }: Run): string[] {
+  const scratch = join(repo.state, "tmp");
+  const names = existsSync(scratch) ? readdirSync(scratch) : [];
+  return names.filter((name) => !isAlive(name.replace(/@.*/, ""))).map((name) => join(scratch, name));
+}
+
 export async function sweep(run: Run): Promise<void> {
   const { backend } = await run.sandboxes();
-  const names = await backend.sandboxes();
-  const wanted = [...run.journal.read().tickets.values()].map(({ open }) => open?.sandbox);
-  await Promise.all(names.filter((name) => !isAlive(ownerOf(name)) && !wanted.includes(name)).map(backend.remove));
-
-  const scratch = join(run.repo.state, "tmp");
-  for (const name of existsSync(scratch) ? readdirSync(scratch) : []) {
-    if (!isAlive(name.replace(/@.*/, ""))) rmSync(join(scratch, name), { recursive: true, force: true });
-  }
+  await Promise.all((await leftSandboxes(run, backend)).map(backend.remove));
+  for (const path of leftScratch(run)) rmSync(path, { recursive: true, force: true });
   pruneLogs(run.repo.state);
 }

@@ -1,7 +1,6 @@
 // What every step is handed: the repository, its settings, its tickets and its journal.
 
 import { join } from "node:path";
-import pLimit, { type LimitFunction } from "p-limit";
 import { announcer } from "./announce.ts";
 import { type Config, loadConfig } from "./config/config.ts";
 import { passedEnv } from "./config/secrets.ts";
@@ -10,6 +9,7 @@ import { Journal } from "./journal.ts";
 import { Locks } from "./lock.ts";
 import type { Sandboxes } from "./sandboxes/choose.ts";
 import type { Env } from "./shell.ts";
+import { type GateSlots, gateSlots } from "./slots.ts";
 import { chooseTracker } from "./trackers/choose.ts";
 import type { Tracker } from "./trackers/ticket.ts";
 
@@ -21,7 +21,7 @@ export interface Run {
   tracker: Tracker;
   journal: Journal;
   locks: Locks;
-  gateSlots: LimitFunction;
+  gateSlots: GateSlots;
   /** Chosen on first use, so that a view never starts an engine, and again for a runtime that they were not made for. */
   sandboxes(runtime?: string): Promise<Sandboxes>;
   dryRun: boolean;
@@ -55,7 +55,7 @@ export async function openRun(
     tracker: await chooseTracker(repo, config),
     journal: new Journal(join(repo.state, "journal.jsonl")),
     locks: new Locks(join(repo.state, "locks")),
-    gateSlots: pLimit(config.AGENT_GATE_SLOTS),
+    gateSlots: gateSlots(repo.gitDir, config, stopper.signal),
     async sandboxes(runtime) {
       const { includeRuntimes } = await import("./agent/adapter.ts");
       const { chooseBackend } = await import("./sandboxes/choose.ts");

@@ -3,14 +3,20 @@
 import { activeLimits, dailyCap } from "./agent/limits.ts";
 import { clock } from "./clock.ts";
 import type { Run } from "./run.ts";
+import { allInUse, Slots } from "./slots.ts";
+
+export const PAUSED = "the queue is paused; make agent-resume lets it go on";
 
 export function waitsOf(run: Run, base: string): string[] {
-  const verdict = run.journal.read().base;
+  const { base: verdict, isPaused } = run.journal.read();
   const cap = dailyCap(run);
+  const awaited = (["agent", "gate"] as const).filter((kind) => new Slots(kind, run.repo.gitDir, run.config).isAwaited);
   return [
+    ...(isPaused ? [PAUSED] : []),
     ...(verdict?.red && verdict.commit === base ? [`${run.repo.base} is red; make gates shows why`] : []),
     ...(cap ? [`${cap}, until midnight`] : []),
     ...activeLimits(run).map(({ reason, until }) => `${reason}, until ${clock(Date.parse(until))}`),
+    ...awaited.map(allInUse),
   ];
 }
 

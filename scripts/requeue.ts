@@ -7,5 +7,7 @@ import { print } from "../lib/terminal.ts";
 
 ticketCommand(import.meta, async (run, ticket, { NOTE }) => {
   await requeue(run, ticket, NOTE);
-  print(`ticket ${ticket.id} is queued${run.locks.owner("launcher") ? "" : "\nnext: make agent-run"}`);
+  print(`ticket ${ticket.id} is queued`);
+  if (run.journal.read().isPaused) print("next: make agent-resume");
+  else if (!run.locks.owner("launcher")) print("next: make agent-run");
 });

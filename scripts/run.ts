@@ -10,6 +10,7 @@ import { say } from "../lib/terminal.ts";
 import { pick, readQueue } from "../lib/tickets.ts";
 import { finder } from "../lib/trackers/blockers.ts";
 import { named } from "../lib/trackers/ticket.ts";
+import { PAUSED } from "../lib/waits.ts";
 import { standard } from "./pipelines/standard.ts";
 import { gateBase } from "./steps/gates.ts";
 import { printReport, report } from "./steps/report.ts";
@@ -28,6 +29,7 @@ export async function runQueue(run: Run, N?: string): Promise<number> {
     wentWell = await new Launcher(run, { pipeline: standard, gateBase, only }).work();
   }
   printReport(await report(run, since));
+  if (run.journal.read().isPaused) say(PAUSED);
 
   const chosen = only ? (await readQueue(run)).entries.filter(({ ticket }) => only.includes(ticket.id)) : [];
   const unfinished = chosen.filter(({ state }) => state !== "done");

@@ -11,12 +11,14 @@ import { Launcher, takeLauncherLock } from "../lib/launcher/launcher.ts";
 import { checkAgents } from "../lib/preflight.ts";
 import type { Run } from "../lib/run.ts";
 import { print, say } from "../lib/terminal.ts";
+import { PAUSED } from "../lib/waits.ts";
 import { standard } from "./pipelines/standard.ts";
 import { gateBase } from "./steps/gates.ts";
 
 async function inForeground(run: Run): Promise<void> {
   using _lock = takeLauncherLock(run);
   await checkAgents(run);
+  if (run.journal.read().isPaused) say(PAUSED);
   if (process.connected) process.send?.("started", () => process.connected && process.disconnect());
   await new Launcher(run, { pipeline: standard, gateBase, forever: true }).work();
   say("stopped; the next start carries on from here");
@@ -39,6 +41,7 @@ async function inBackground(run: Run): Promise<void> {
   print(
     `The launcher is running (process ${child.pid}), and writes to ${path}\nmake agent-report shows how it goes, and make agent-stop ends it.`,
   );
+  if (run.journal.read().isPaused) print(`No agent starts yet: ${PAUSED}.`);
 }
 
 command(import.meta, (run, { FOREGROUND }) => (FOREGROUND ? inForeground(run) : inBackground(run)));

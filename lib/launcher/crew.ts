@@ -4,28 +4,37 @@ import { setMaxListeners } from "node:events";
 import { Stopped } from "../command.ts";
 import { Fatal, messageOf, Outage, Paused, Waiting } from "../failure.ts";
 import { noteWaiting } from "../hold.ts";
-import { isInPull } from "../progress.ts";
+import { FRESH, isInPull } from "../progress.ts";
 import type { Entry } from "../queue.ts";
 import { resume } from "../recover.ts";
 import type { Run } from "../run.ts";
+import { allInUse, Slots } from "../slots.ts";
 import { say } from "../terminal.ts";
 import { lockName, type Queue, reread } from "../tickets.ts";
 import type { Ticket } from "../trackers/ticket.ts";
+import { concurrencyOf } from "./presence.ts";
 
-/** Takes one ticket as far as it can go. It calls `freeSlot` once it needs no more agents. */
-export type Pipeline = (run: Run, ticket: Ticket, freeSlot: () => void) => Promise<void>;
+/** Takes one ticket as far as it can go. */
+export type Pipeline = (run: Run, ticket: Ticket, slot: AgentSlot) => Promise<void>;
+
+export interface AgentSlot {
+  /** To be asked before each pass. On a no, the pipeline returns, and the launcher starts it again later. */
+  keep(): boolean;
+  /** For when the ticket needs no more agents. */
+  free(): void;
+}
 
 export interface Listener {
   slotFreed(): void;
-  /** With the error, if it is one that every ticket would meet. */
-  ended(ticket: Ticket, sharedError?: unknown): void;
+  /** With the error, if it is one that every ticket would meet. A ticket that only waits on is tried often, and does nothing. */
+  ended(ticket: Ticket, sharedError: unknown, didNothing: boolean): void;
   succeeded(): void;
 }
 
 interface Active {
   ticket: Ticket;
   stop: AbortController;
-  hasSlot: boolean;
+  slot?: Disposable;
   unwantedSince?: number;
 }
 
@@ -37,13 +46,17 @@ export class Crew {
   errors = 0;
   private readonly active = new Map<string, Active>();
   private readonly retryAt = new Map<string, number>();
+  private readonly slots: Slots;
+  private wasInLine = false;
 
   constructor(
     private readonly run: Run,
     private readonly pipeline: Pipeline,
     private readonly listener: Listener,
   ) {
+    this.slots = new Slots("agent", run.repo.gitDir, run.config);
     run.signal.addEventListener("abort", () => {
+      this.slots.leaveLine();
       for (const { stop } of this.active.values()) stop.abort(run.signal.reason);
     });
   }
@@ -56,15 +69,31 @@ export class Crew {
     return performance.now() < (this.retryAt.get(ticket.id) ?? 0);
   }
 
-  /** Does nothing if the ticket has to wait for a slot or its turn, or if another process has it. */
-  start(entry: Entry): void {
-    const { ticket, progress } = entry;
-    const hasSlot = progress.next !== "land";
-    if (this.run.signal.aborted || (hasSlot && !this.hasFreeSlot()) || this.mustTakeTurns(entry)) return;
-    const lock = this.run.locks.take(lockName(ticket));
-    if (!lock) return;
+  /** Starts those that have a slot and their turn. Returns whether any is left in line for one of the machine's slots. */
+  start(entries: Entry[]): boolean {
+    const limit = concurrencyOf(this.run);
+    let isInLine = false;
+    for (const entry of this.run.signal.aborted ? [] : entries) {
+      const needsSlot = entry.progress.next !== "land";
+      if ((needsSlot && (isInLine || this.slotsHeld >= limit)) || this.mustTakeTurns(entry)) continue;
+      const lock = this.run.locks.take(lockName(entry.ticket));
+      if (!lock) continue;
+      const slot = needsSlot ? this.slots.take(limit) : undefined;
+      if (slot || !needsSlot) this.begin(entry, lock, slot);
+      else {
+        lock[Symbol.dispose]();
+        isInLine = true;
+      }
+    }
+    if (!isInLine) this.slots.leaveLine();
+    else if (!this.wasInLine && this.slotsHeld === 0) say(allInUse("agent"));
+    this.wasInLine = isInLine;
+    return isInLine;
+  }
 
-    const active: Active = { ticket, hasSlot, stop: new AbortController() };
+  private begin(entry: Entry, lock: Disposable, slot?: Disposable): void {
+    const { ticket, progress } = entry;
+    const active: Active = { ticket, slot, stop: new AbortController() };
     const run = { ...this.run, signal: active.stop.signal };
     setMaxListeners(0, run.signal);
     this.active.set(ticket.id, active);
@@ -73,16 +102,17 @@ export class Crew {
       .catch((sharedError) => sharedError)
       .then((sharedError) => {
         lock[Symbol.dispose]();
+        this.freeSlot(active);
         this.active.delete(ticket.id);
-        this.listener.ended(ticket, sharedError);
+        this.listener.ended(ticket, sharedError, run.journal.progress(ticket) === progress && progress !== FRESH);
       });
   }
 
   async stopUnwanted({ entries }: Queue): Promise<void> {
     const queued = new Set(entries.filter(({ ticket }) => ticket.status === "queued").map(({ ticket }) => ticket.id));
     for (const active of this.active.values()) {
-      const { ticket, hasSlot, stop } = active;
-      if (!hasSlot || stop.signal.aborted) continue;
+      const { ticket, slot, stop } = active;
+      if (!slot || stop.signal.aborted) continue;
       const now = queued.has(ticket.id) ? ticket : await reread(this.run, ticket).catch(() => ticket);
       const isWanted = now?.status === "queued" && this.run.journal.progress(ticket).pull?.state !== "taken";
       active.unwantedSince = isWanted ? undefined : (active.unwantedSince ?? performance.now());
@@ -92,8 +122,20 @@ export class Crew {
     }
   }
 
-  private hasFreeSlot(): boolean {
-    return [...this.active.values()].filter(({ hasSlot }) => hasSlot).length < this.run.config.AGENT_CONCURRENCY;
+  private get slotsHeld(): number {
+    return [...this.active.values()].filter(({ slot }) => slot).length;
+  }
+
+  private freeSlot(active: Active): void {
+    active.slot?.[Symbol.dispose]();
+    active.slot = undefined;
+  }
+
+  /** Between two passes, a ticket gives way to a pause, a lower concurrency, or a project with less than its share. */
+  private keepSlot(active: Active): boolean {
+    const { run } = this;
+    if (run.journal.read().isPaused || this.slotsHeld > concurrencyOf(run) || this.slots.isOwed) this.freeSlot(active);
+    return Boolean(active.slot);
   }
 
   /** Two resolves of one file would only conflict again, with each other. */
@@ -109,12 +151,15 @@ export class Crew {
       const note = (await reread(run, ticket))?.answer ?? "";
       run.journal.append({ type: "requeued", ticket: ticket.id, note });
       // It was about to land, and now needs an agent's slot.
-      if (note && !active.hasSlot) return;
+      if (note && !active.slot) return;
     }
     await resume(run, ticket);
-    await this.pipeline(run, ticket, () => {
-      active.hasSlot = false;
-      this.listener.slotFreed();
+    await this.pipeline(run, ticket, {
+      keep: () => this.keepSlot(active),
+      free: () => {
+        this.freeSlot(active);
+        this.listener.slotFreed();
+      },
     });
     this.listener.succeeded();
     const after = run.journal.progress(ticket);

@@ -4,18 +4,22 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Stopped } from "../command.ts";
 import type { Red } from "../events.ts";
-import { Failure, messageOf, Outage } from "../failure.ts";
-import { pidOf } from "../lock.ts";
+import { messageOf, Outage } from "../failure.ts";
 import { isInPull } from "../progress.ts";
 import type { Entry } from "../queue.ts";
 import { reconcile, sweep } from "../recover.ts";
 import type { Run } from "../run.ts";
 import { say } from "../terminal.ts";
-import { readQueue } from "../tickets.ts";
+import { Awake } from "./awake.ts";
 import { Backoff } from "./backoff.ts";
 import { BaseWatch } from "./base-watch.ts";
+import { Chore } from "./chore.ts";
 import { Crew, type Pipeline } from "./crew.ts";
+import { hearQuestions, UNDER_WAY } from "./presence.ts";
+import { QueueWatch } from "./queue-watch.ts";
 import { RemoteWatch } from "./remote-watch.ts";
+
+export { takeLauncherLock } from "./presence.ts";
 
 export interface Plan {
   pipeline: Pipeline;
@@ -24,19 +28,30 @@ export interface Plan {
   only?: string[];
   /** Keep waiting for new tickets. */
   forever?: boolean;
+  /** Runs in the background, now and then, while the queue is empty and not paused. It cannot fail the run. */
+  whenIdle?(run: Run): Promise<void>;
 }
+
+/**
+ * What a look finds. `busy`: work is under way, or worth waiting for. `stalled`: a pause, a red base or a cap holds
+ * tickets back. `empty`: there is none to start. `unknown`: the queue could not be read.
+ */
+type Found = "busy" | "stalled" | "empty" | "unknown";
 
 const LOOK_MS = 1000;
 const TIDY_MS = 3_600_000;
 
 export class Launcher {
   private readonly crew: Crew;
+  private readonly queue: QueueWatch;
   private readonly base: BaseWatch;
   private readonly backoff: Backoff;
   private readonly remote: RemoteWatch;
+  private readonly chore: Chore;
+  private readonly awake = new Awake();
   private readonly reported = new Set<string>();
-  /** Some ticket's work has ended since the launcher was last idle. */
-  private hasEnded = false;
+  /** Since the journal last said that the loop was idle. */
+  private hasWorked = false;
   private woken = false;
   private onWake?: () => void;
 
@@ -44,14 +59,17 @@ export class Launcher {
     private readonly run: Run,
     private readonly plan: Plan,
   ) {
+    this.queue = new QueueWatch(run);
     this.backoff = new Backoff(run, Boolean(plan.forever), (message) => this.sayOnce(message));
     this.remote = new RemoteWatch(run, plan.only, (message) => this.sayOnce(message));
     this.base = new BaseWatch(run, plan.gateBase, (error) => this.wake(error));
+    this.chore = new Chore(run, plan.whenIdle, () => this.wake());
     this.crew = new Crew(run, plan.pipeline, {
       slotFreed: () => this.wake(),
       succeeded: () => this.backoff.succeeded(),
-      ended: (ticket, error) => {
-        this.hasEnded = true;
+      ended: (ticket, error, didNothing) => {
+        this.hasWorked ||= !didNothing;
+        this.remote.isBehind = true;
         this.wake(error, ticket.id);
       },
     });
@@ -60,84 +78,100 @@ export class Launcher {
 
   /** Resolves to whether it met no error, and left no red base behind. */
   async work(): Promise<boolean> {
+    const { run, plan } = this;
+    run.journal.append({ type: "run", settings: run.config.stamp });
+    using _underWay = run.locks.take(UNDER_WAY);
+    const tidying = setInterval(() => sweep(run).catch((error) => this.sayOnce(messageOf(error))), TIDY_MS).unref();
     try {
-      return await this.loop();
+      await reconcile(run);
+      await this.loop();
+      while (this.isBusy || this.chore.isBusy) await this.nap(LOOK_MS);
+      await this.remote.signOff();
+      if (run.signal.aborted && !(plan.forever && run.signal.reason instanceof Stopped)) throw run.signal.reason;
+      return this.crew.errors === 0 && !this.base.isRed;
     } catch (error) {
       // Nobody is watching the loop, so the report has to say it.
-      if (this.plan.forever) this.run.journal.append({ type: "died", reason: messageOf(error) });
+      if (plan.forever) run.journal.append({ type: "died", reason: messageOf(error) });
       throw error;
     } finally {
+      clearInterval(tidying);
+      this.awake.set(false);
       // Writing would bring back a repository that has been deleted.
-      if (existsSync(this.run.repo.gitDir)) this.run.journal.append({ type: "ended" });
+      if (existsSync(run.repo.gitDir)) run.journal.append({ type: "ended" });
     }
   }
 
-  private async loop(): Promise<boolean> {
+  private get isBusy(): boolean {
+    return this.crew.ids.length > 0 || this.base.isBusy || this.remote.isTending;
+  }
+
+  private async loop(): Promise<void> {
     const { run, plan } = this;
-    const isBusy = (): boolean => this.crew.ids.length > 0 || this.base.isBusy || this.remote.isTending;
-    run.journal.append({ type: "run", settings: run.config.stamp });
-    await reconcile(run);
-    const tidying = setInterval(() => sweep(run).catch((error) => this.sayOnce(messageOf(error))), TIDY_MS).unref();
-    let hasWorked = false;
     while (!run.signal.aborted) {
-      if (!existsSync(join(run.repo.gitDir, "HEAD"))) {
-        run.stop(new Stopped("the repository has been moved or deleted"));
-        break;
+      if (!existsSync(join(run.repo.gitDir, "HEAD")))
+        return run.stop(new Stopped("the repository has been moved or deleted"));
+      const tellIdle = hearQuestions(run);
+      const found = await this.turn();
+      this.awake.set(found === "busy" || this.chore.isBusy);
+      if (found === "empty") void this.chore.startIfDue();
+
+      const isIdle = found === "empty" || found === "stalled";
+      if (isIdle && !this.chore.isBusy) {
+        if (!plan.forever) return;
+        if (this.hasWorked) run.journal.append({ type: "ended", isIdle: true });
+        this.hasWorked = false;
+        tellIdle();
       }
-      const isIdle = !isBusy();
-      const hasEnded = isIdle && this.hasEnded;
-      if (isIdle) this.hasEnded = false;
-      await this.remote.tendPulls(hasEnded);
-      const wasBusy = !isIdle || isBusy();
-      const more = await this.look().catch((error) => this.lookFailed(error));
-      hasWorked ||= hasEnded;
-      if (!wasBusy && !more && !this.remote.isPending) {
-        if (!plan.forever) break;
-        if (hasWorked) run.journal.append({ type: "ended", isIdle: true });
-        hasWorked = false;
-      }
-      await this.nap();
+      // A look checks each ticket for a change, so with nothing to do, a long list is looked at less often.
+      await this.nap(isIdle ? Math.min(Math.max(LOOK_MS, 5 * this.queue.size), 10_000) : LOOK_MS);
     }
-    clearInterval(tidying);
-    while (isBusy()) await this.nap();
-    await this.remote.signOff();
-    if (run.signal.aborted && !(plan.forever && run.signal.reason instanceof Stopped)) throw run.signal.reason;
-    return this.crew.errors === 0 && !this.base.isRed;
   }
 
-  /** Returns whether there is anything to wait for. */
-  private async look(): Promise<boolean> {
+  /** Work that ends during a look may have let more start, so only a look with none under way can find the queue idle. */
+  private async turn(): Promise<Found> {
+    const wasBusy = this.isBusy;
+    await this.remote.tendPulls(!wasBusy);
+    const isBusy = wasBusy || this.isBusy;
+    const found = await this.look().catch((error) => this.lookFailed(error));
+    return isBusy || this.remote.isPending ? "busy" : found;
+  }
+
+  private async look(): Promise<Found> {
     // What the queue says of a ticket that ends while it is being read is out of date.
     const wasActive = new Set(this.crew.ids);
-    const queue = await readQueue(this.run);
+    const queue = await this.queue.read();
     for (const { file, message } of queue.problems) this.sayOnce(`${file}: ${message}`);
     await this.crew.stopUnwanted(queue);
     await this.remote.showState(queue);
-    if (this.remote.isPaused) return false;
 
-    const ready = queue.entries.filter((entry) => !wasActive.has(entry.ticket.id) && this.canStart(entry));
-    const { free, isWorthWaiting } = await this.backoff.sift(ready);
-    if (free.length === 0) return isWorthWaiting;
+    // make agent-pause holds back agents, and lets reviewed work land.
+    const { isPaused } = this.run.journal.read();
+    const due = queue.entries.filter((entry) => !wasActive.has(entry.ticket.id) && this.isDue(entry));
+    const mayStart = ({ ticket, progress }: Entry): boolean =>
+      !this.remote.isPaused && (!isPaused || progress.next === "land") && !this.crew.isResting(ticket);
+    const { free, isWorthWaiting } = await this.backoff.sift(due.filter(mayStart));
 
-    const verdict = this.base.verdict(queue.base);
-    if (verdict === "unknown") return true;
-    if (verdict === "red" && !this.plan.only) return false;
-    this.run.mendsBase = verdict === "red";
-    for (const entry of free) this.crew.start(entry);
-    return this.crew.ids.length > 0 || isWorthWaiting;
+    const verdict = free.length > 0 ? this.base.verdict(queue.base) : undefined;
+    if (verdict === "unknown") return "busy";
+    const isBarred = verdict === "red" && !this.plan.only;
+    if (verdict && !isBarred) this.run.mendsBase = verdict === "red";
+    const isInLine = this.crew.start(isBarred ? [] : free);
+    if (this.crew.ids.length > 0 || isInLine || (isWorthWaiting && !isBarred)) return "busy";
+    return due.length > 0 || isPaused || this.remote.isPaused ? "stalled" : "empty";
   }
 
-  private canStart({ ticket, state, blockedBy, progress }: Entry): boolean {
+  private isDue({ ticket, state, blockedBy, progress }: Entry): boolean {
     const isChosen = this.plan.only?.includes(ticket.id) ?? true;
-    const isDue = (state === "ready" || state === "working") && (!isInPull(progress) || Boolean(progress.held));
-    return isChosen && isDue && blockedBy.length === 0 && !this.crew.isResting(ticket);
+    const isOurs = (state === "ready" || state === "working") && (!isInPull(progress) || Boolean(progress.held));
+    return isChosen && isOurs && blockedBy.length === 0;
   }
 
   /** A failed read is not an empty queue. Running work goes on. */
-  private lookFailed(error: unknown): boolean {
-    if (!this.plan.forever && this.crew.ids.length === 0) throw error;
+  private lookFailed(error: unknown): Found {
+    this.crew.start([]);
+    if (!this.plan.forever && this.crew.ids.length === 0 && !this.chore.isBusy) throw error;
     this.sayOnce(`cannot read the queue: ${messageOf(error)}`);
-    return true;
+    return "unknown";
   }
 
   private sayOnce(message: string): void {
@@ -153,23 +187,15 @@ export class Launcher {
     this.onWake?.();
   }
 
-  private async nap(): Promise<void> {
+  private async nap(ms: number): Promise<void> {
     let timer: NodeJS.Timeout | undefined;
     if (!this.woken) {
       await new Promise<void>((resolve) => {
         this.onWake = resolve;
-        timer = setTimeout(resolve, LOOK_MS);
+        timer = setTimeout(resolve, ms);
       });
     }
     clearTimeout(timer);
     this.woken = false;
   }
-}
-
-export function takeLauncherLock({ locks }: Run): Disposable {
-  const lock = locks.take("launcher");
-  if (lock) return lock;
-  throw new Failure(
-    `a launcher is already working this repository (process ${pidOf(locks.owner("launcher") ?? "")}); make agent-stop ends it`,
-  );
 }

@@ -15,6 +15,8 @@ export class RemoteWatch {
   /** Some pull request's checks are worth waiting for. */
   isPending = false;
   isTending = false;
+  /** A ticket's work has ended, which may have opened or changed a pull request. */
+  isBehind = false;
   private readonly lookedAt = new Map<string, number>();
 
   constructor(
@@ -25,9 +27,11 @@ export class RemoteWatch {
     this.isPaused = !run.dryRun;
   }
 
-  /** At most once in AGENT_IDLE_SLEEP, or `now`. Many pull requests take long to look at, and the loop goes on meanwhile. */
-  async tendPulls(now: boolean): Promise<void> {
+  /** Once in AGENT_IDLE_SLEEP, and when the last work has ended. The loop does not wait for a long look. */
+  async tendPulls(isQuiet: boolean): Promise<void> {
     const { run } = this;
+    const now = isQuiet && this.isBehind;
+    if (now) this.isBehind = false;
     if (run.config.AGENT_LAND !== "pr" || this.isTending || !(this.isDue("pulls") || now)) return;
     this.isTending = true;
     const tending = this.attempt(async () => {

@@ -8,6 +8,7 @@
 import type { Step } from "../../lib/config/schema.ts";
 import { tipOf } from "../../lib/git/repo.ts";
 import { hold } from "../../lib/hold.ts";
+import type { AgentSlot } from "../../lib/launcher/crew.ts";
 import { ticketProblem } from "../../lib/preflight.ts";
 import { needsPerson } from "../../lib/progress.ts";
 import type { Run } from "../../lib/run.ts";
@@ -21,7 +22,7 @@ import { review } from "../steps/review.ts";
 
 const AGENT_STEPS: Partial<Record<Step, typeof implement>> = { implement, review, repair, resolve };
 
-export async function standard(run: Run, claimed: Ticket, freeSlot: () => void): Promise<void> {
+export async function standard(run: Run, claimed: Ticket, slot: AgentSlot): Promise<void> {
   for (;;) {
     const ticket = await reread(run, claimed);
     if (ticket?.status !== "queued") return;
@@ -34,7 +35,7 @@ export async function standard(run: Run, claimed: Ticket, freeSlot: () => void):
     const tip = await tipOf(run.repo, branchOf(ticket));
     if (progress.next === "land") {
       // From here on, whatever needs an agent goes back to the launcher, which starts this path again when one is free.
-      freeSlot();
+      slot.free();
       // An approval is for one commit and one wording of the ticket.
       if (tip === progress.approved && ticket.fingerprint === progress.fingerprint) await land(run, ticket);
       else run.journal.append({ type: "outdated", ticket: ticket.id });
@@ -43,6 +44,7 @@ export async function standard(run: Run, claimed: Ticket, freeSlot: () => void):
 
     const problem = await ticketProblem(run, ticket);
     if (problem) return hold(run, ticket, problem);
+    if (!slot.keep()) return;
     await (tip ? (AGENT_STEPS[progress.next] ?? implement) : implement)(run, ticket);
   }
 }
