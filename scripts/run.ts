@@ -11,8 +11,7 @@ import { pick, readQueue } from "../lib/tickets.ts";
 import { finder } from "../lib/trackers/blockers.ts";
 import { named } from "../lib/trackers/ticket.ts";
 import { PAUSED } from "../lib/waits.ts";
-import { standard } from "./pipelines/standard.ts";
-import { gateBase } from "./steps/gates.ts";
+import { planFor } from "./pipelines/plan.ts";
 import { printReport, report } from "./steps/report.ts";
 
 /** Returns the exit code. */
@@ -26,7 +25,7 @@ export async function runQueue(run: Run, N?: string): Promise<number> {
     using _lock = takeLauncherLock(run);
     await checkAgents(run);
     if (run.dryRun) say("dry run: agents and gates run, but neither the base nor a ticket will change");
-    wentWell = await new Launcher(run, { pipeline: standard, gateBase, only }).work();
+    wentWell = await new Launcher(run, planFor(run, { only })).work();
   }
   printReport(await report(run, since));
   if (run.journal.read().isPaused) say(PAUSED);

@@ -12,15 +12,14 @@ import { checkAgents } from "../lib/preflight.ts";
 import type { Run } from "../lib/run.ts";
 import { print, say } from "../lib/terminal.ts";
 import { PAUSED } from "../lib/waits.ts";
-import { standard } from "./pipelines/standard.ts";
-import { gateBase } from "./steps/gates.ts";
+import { planFor } from "./pipelines/plan.ts";
 
 async function inForeground(run: Run): Promise<void> {
   using _lock = takeLauncherLock(run);
   await checkAgents(run);
   if (run.journal.read().isPaused) say(PAUSED);
   if (process.connected) process.send?.("started", () => process.connected && process.disconnect());
-  await new Launcher(run, { pipeline: standard, gateBase, forever: true }).work();
+  await new Launcher(run, planFor(run, { forever: true })).work();
   say("stopped; the next start carries on from here");
 }
 

@@ -22,6 +22,7 @@ import { waitsOf } from "../lib/waits.ts";
 import { clean } from "../scripts/operate/clean.ts";
 import { preview } from "../scripts/operate/preview.ts";
 import { wait } from "../scripts/operate/wait.ts";
+import { planFor } from "../scripts/pipelines/plan.ts";
 import { type Files, Repository, scratch } from "./support/repository.ts";
 
 const NONE = { AGENT_SANDBOX: "none", AGENT_RUNTIME: "custom" };
@@ -180,6 +181,16 @@ test("the idle chore waits for an empty queue that is not paused, is awaited, an
   });
   assert.equal(chores, 1);
   assert.equal((await wait(run, undefined, 30))[0], 1);
+});
+
+test("only a real run of the whole queue audits, and only when asked to", async () => {
+  const repository = new Repository();
+  const [off, on] = [await repository.open(), await repository.open({ AGENT_AUDIT: "daily" })];
+  const plans = [planFor(on, {}), planFor(off, {}), planFor(on, { only: ["1"] }), planFor({ ...on, dryRun: true }, {})];
+  assert.deepEqual(
+    plans.map(({ whenIdle }) => Boolean(whenIdle)),
+    [true, false, false, false],
+  );
 });
 
 test("promise 7: wait sees a ticket made just before it, gives up in time, and says what needs a person", async () => {
