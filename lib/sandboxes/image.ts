@@ -1,19 +1,23 @@
 // The sandbox image. Its tag is a digest of what it is built from, so a stale image is simply a missing one.
 
-import { readdirSync, readFileSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Config } from "../config/config.ts";
 import { digest } from "../digest.ts";
 import { Failure, lastLine } from "../failure.ts";
-import { KIT } from "../kit.ts";
+import { scratchFolder } from "../git/merge.ts";
+import type { Repo } from "../git/repo.ts";
 import { Log, logPath } from "../log.ts";
-import { hostEnv } from "../shell.ts";
+import { hostEnv, type Shell } from "../shell.ts";
 import { say } from "../terminal.ts";
 import { NotInstalled } from "./backend.ts";
 import { type Engine, engineShell } from "./container.ts";
+import { imageParts, type Part } from "./image-parts.ts";
 
 export interface Recipe {
   config: Config;
+  /** Where AGENT_DOCKERFILE is committed. */
+  repo?: Repo;
   project: string;
   state: string;
   signal: AbortSignal;
@@ -24,24 +28,22 @@ export interface Recipe {
 /** Returns the image's id, after building or pulling it if need be. */
 export async function ensureImage(
   engine: Engine,
-  { config, project, state, signal, packages }: Recipe,
+  { config, repo, project, state, signal, packages }: Recipe,
   rebuild: boolean = false,
 ): Promise<string> {
   const sh = engineShell();
-  const context = join(KIT, "docker");
-  const files = readdirSync(context, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-  const args = [`BASE_IMAGE=${config.AGENT_IMAGE_FROM}`, `AGENT_PACKAGES=${packages.join(" ")}`];
   const repository = `localhost/nightcrew-${project}`;
-  const recipe = [args, files.map((file) => readFileSync(join(file.parentPath, file.name), "utf8"))];
   const quick = sh.with({ seconds: 20 });
   const idOf = async (name: string): Promise<string> =>
     (await quick.try`${engine} image inspect --format {{.Id}} ${name}`).stdout.trim();
-  const builtName = async (): Promise<string> =>
-    `${repository}:${digest([recipe, await idOf(config.AGENT_IMAGE_FROM)], 12)}`;
 
   const running = await quick.try`${engine} ps -q`;
   if (running.code === 127) throw new NotInstalled(engine);
   if (running.code !== 0) throw new Failure(lastLine(running.stderr));
+  const parts = config.AGENT_IMAGE ? [] : await imageParts(config, packages, repo);
+  const recipe = [config.AGENT_IMAGE_FROM, parts.map(({ args, source }) => [args, source])];
+  const builtName = async (): Promise<string> =>
+    `${repository}:${digest([recipe, await idOf(config.AGENT_IMAGE_FROM)], 12)}`;
   const image = config.AGENT_IMAGE || (await builtName());
   const present = await idOf(image);
   if (present && (!rebuild || config.AGENT_IMAGE)) return present;
@@ -58,11 +60,14 @@ export async function ensureImage(
   }
 
   say(`building the sandbox image from ${config.AGENT_IMAGE_FROM}; the first time takes a few minutes`);
-  const built =
-    await slow.try`${engine} build --force-rm ${args.flatMap((arg) => ["--build-arg", arg])} -t ${image} ${context} 2>&1`;
   using log = new Log(logPath(state, "image"));
-  log.write(built.stdout);
-  if (built.code !== 0) throw new Failure(`the image did not build (${lastLine(built.stdout)}); see ${log.path}`);
+  let from = config.AGENT_IMAGE_FROM;
+  for (const [i, part] of parts.entries()) {
+    // Only the last part gets the image's name, so that a build which fails halfway never passes for a whole one.
+    const tag = i === parts.length - 1 ? image : `${image}-${i}`;
+    await build(slow, engine, part, { from, tag, state }, log);
+    from = tag;
+  }
 
   // The build may have pulled the image that it comes from, whose id is part of the name.
   const name = await builtName();
@@ -71,4 +76,21 @@ export async function ensureImage(
   const older = tags.split("\n").filter((other) => other.startsWith(`${repository}:`) && other !== name);
   if (older.length > 0) await sh.try`${engine} rmi ${older}`;
   return idOf(name);
+}
+
+async function build(
+  sh: Shell,
+  engine: Engine,
+  part: Part,
+  { from, tag, state }: Record<"from" | "tag" | "state", string>,
+  log: Log,
+): Promise<void> {
+  using scratch = scratchFolder({ state } as Repo);
+  const context = join(scratch.path, "context");
+  mkdirSync(context);
+  const file = join(context, await part.write(context));
+  const args = [`BASE_IMAGE=${from}`, ...part.args].flatMap((arg) => ["--build-arg", arg]);
+  const built = await sh.try`${engine} build --force-rm ${args} -f ${file} -t ${tag} ${context} 2>&1`;
+  log.write(built.stdout);
+  if (built.code !== 0) throw new Failure(`the image did not build (${lastLine(built.stdout)}); see ${log.path}`);
 }

@@ -15,6 +15,9 @@ export const SYSTEM: string[] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/li
 
 const USUAL = ["git", "bash", "make", "npm", "npx", "pnpm", "yarn", "bun", "deno", "uv", "uvx"];
 
+// The SDK lies beside its program, and in ~/.dotnet so do the user's certificates.
+const DOTNET = ["host", "packs", "sdk", "sdk-manifests", "shared", "templates"];
+
 // A version manager puts stand-ins on PATH that need the whole manager.
 const SHIMS = /\/(shims|\.volta\/bin)\/?$/;
 
@@ -35,6 +38,8 @@ export interface Wanted {
   commands: string[];
   /** AGENT_TOOLS: names of programs, or paths of folders. */
   tools: string[];
+  /** The names in AGENT_TOOLCHAINS. Each is shown if the host has it. */
+  toolchains?: string[];
 }
 
 export interface Toolchain {
@@ -67,7 +72,11 @@ export function which(name: string, folders: string[] = hostPath()): string | un
 }
 
 /** `store` is where other sandboxes keep their files. */
-export async function findToolchain(repo: Repo, { commands, tools }: Wanted, store: string): Promise<Toolchain> {
+export async function findToolchain(
+  repo: Repo,
+  { commands, tools, toolchains = [] }: Wanted,
+  store: string,
+): Promise<Toolchain> {
   const [paths, bins, links] = [new Set<string>(), new Set<string>(), new Map([["node", process.execPath]])];
   const own = [homedir(), join(homedir(), ".local"), SECRETS_FILE, store, repo.root, repo.gitDir].map(real);
   const isPrivate = (folder: string): boolean => own.some((path) => isWithin(path, real(folder)));
@@ -85,7 +94,10 @@ export async function findToolchain(repo: Repo, { commands, tools }: Wanted, sto
   const tooWide = folders.find(isPrivate);
   if (tooWide) throw new Failure(`a sandbox cannot be shown ${tooWide}, which holds your own files; check AGENT_TOOLS`);
 
-  const programs = named.filter((tool) => !folders.includes(tool) && !STACKS.some(({ tools }) => tools.includes(tool)));
+  const wanted = [...named, ...toolchains.map((name) => (name === "rust" ? "cargo" : name))];
+  const programs = wanted.filter(
+    (tool) => !folders.includes(tool) && !STACKS.some(({ tools }) => tools.includes(tool)),
+  );
   for (const name of [...USUAL, ...commands, ...programs]) {
     const found = which(name, unshimmed);
     if (found && isOutside(found)) links.set(name, realpathSync(found));
@@ -95,13 +107,14 @@ export async function findToolchain(repo: Repo, { commands, tools }: Wanted, sto
     const npmFolder = /^.*?\/node_modules(?=\/)/.exec(program)?.[0];
     // ~/.cargo and ~/.local have a bin/ too, beside credentials. A prefix of one tool has its own lib/.
     const ownsPrefix = basename(dirname(program)) === "bin" && existsSync(join(prefix, "lib")) && !isPrivate(prefix);
+    const isDotnet = basename(program) === "dotnet";
     const parts = ownsPrefix
-      ? ["bin", "lib", "libexec", "include", "share"].map((part) => join(prefix, part))
-      : [program];
+      ? ["bin", "lib", "libexec", "include", "share", "pyvenv.cfg"].map((part) => join(prefix, part))
+      : [program, ...(isDotnet ? DOTNET.map((part) => join(dirname(program), part)) : [])];
     for (const path of npmFolder ? [npmFolder] : parts) paths.add(path);
   }
 
-  const prefixes = (await stackPrefixes(repo, named, search)).filter((prefix) => !isPrivate(prefix));
+  const prefixes = (await stackPrefixes(repo, wanted, search)).filter((prefix) => !isPrivate(prefix));
   for (const folder of [...prefixes, ...folders]) {
     paths.add(folder);
     bins.add(existsSync(join(folder, "bin")) ? join(folder, "bin") : folder);

@@ -44,9 +44,10 @@ export function withSettings(text: string, settings: Record<string, string>): st
   return filled + (atEnd && /[^\n\uFEFF]$/.test(filled) ? eol : "") + atEnd;
 }
 
-/** Adds to the end of a value. Returns nothing where quotes, a comment or an operator could change what that means. */
+/** Adds to the front of a value, where no `cd` or comment of the user's can affect it. Nothing, if it is in quotes. */
 export function withExtended(text: string, key: string, value: string, more: string): string | undefined {
-  const line = new RegExp(`^(\\uFEFF?[ \\t]*(?:export[ \\t]+)?${key}[ \\t]*=[ \\t]*)(.*?)(?=[ \\t]*$)`, "im");
-  if (line.exec(text)?.[2] !== value || /#|[;&|]$/.test(value)) return undefined;
-  return text.replace(line, (whole) => whole + more);
+  const line = new RegExp(`^(\\uFEFF?[ \\t]*(?:export[ \\t]+)?${key}[ \\t]*=[ \\t]*)(.*)`, "im");
+  const [, start, rest] = line.exec(text) ?? [];
+  if (!(value ? rest?.startsWith(value) : rest === "")) return undefined;
+  return text.replace(line, () => start + more + rest);
 }

@@ -1,0 +1,41 @@
+#!/bin/sh
+# What the toolchain scripts share. Sandboxes run as another user with another home, so programs go in /usr/local/bin.
+set -eu
+umask 022
+
+packages() {
+  command -v apt-get >/dev/null || { echo "AGENT_TOOLCHAINS needs a Debian or Ubuntu image in AGENT_IMAGE_FROM" >&2 && exit 1; }
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends ca-certificates "$@"
+}
+
+# download URL FILE
+download() {
+  command -v curl >/dev/null || packages curl
+  curl --fail --silent --show-error --location --proto '=https' --retry 3 --output "$2" "$1"
+}
+
+# program NAME COMMAND puts a command on PATH. Unlike a link, it leaves the program sure of where its own files are.
+program() {
+  rm -f "/usr/local/bin/$1"
+  printf '#!/bin/sh\nexec %s "$@"\n' "$2" >"/usr/local/bin/$1"
+  chmod 755 "/usr/local/bin/$1"
+}
+
+# from_pypi NAME [VERSION] installs a Python program in an environment of its own.
+from_pypi() {
+  /usr/bin/python3 -c 'import ensurepip' 2>/dev/null || packages python3 python3-venv
+  /usr/bin/python3 -m venv "/opt/$1"
+  "/opt/$1/bin/pip" install --quiet "$1${2:+==$2.*}"
+  program "$1" "/opt/$1/bin/$1"
+}
+
+# from_corepack NAME VERSION. In a sandbox, Corepack fetches the version that package.json names, or else this one.
+from_corepack() {
+  [ -d /opt/corepack ] || npm install --global --prefix /opt/corepack --no-audit --no-fund corepack@0.34
+  program "$1" "env NODE_USE_ENV_PROXY=1 COREPACK_ENABLE_DOWNLOAD_PROMPT=0 COREPACK_ENABLE_AUTO_PIN=0 sh /opt/corepack/$1.sh"
+  cat >"/opt/corepack/$1.sh" <<SCRIPT
+grep -qs '"$1"' "\$HOME/.cache/node/corepack/lastKnownGood.json" || /opt/corepack/bin/corepack install --global $1@$2 >&2
+exec /opt/corepack/bin/corepack $1 "\$@"
+SCRIPT
+}
