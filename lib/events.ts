@@ -102,6 +102,19 @@ export interface Pass extends Omit<Report, "status"> {
   crashed?: boolean;
 }
 
+/** A run of the gates has reached a gate. Its `log` names the run, up to the `gated` event that ends it. */
+export interface Gating {
+  type: "gating";
+  log: string;
+  /** The process, as a lock names it. One that is killed writes no `gated`. */
+  owner: string;
+  commit: string;
+  /** Those that are merged in the commit. The base has none. */
+  tickets: string[];
+  /** The gate's name, or "setup". */
+  gate: string;
+}
+
 export type TicketEvent =
   | Started
   | Pass
@@ -139,6 +152,8 @@ export type Event =
   | { type: "ended"; isIdle?: boolean }
   | { type: "pause"; paused: boolean }
   | { type: "concurrency"; agents: number }
+  | Gating
+  | { type: "gated"; log: string }
   | { type: "gates"; key: string; commit: string; red?: Red }
   | { type: "base"; commit: string; red?: Red };
 

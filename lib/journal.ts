@@ -1,39 +1,59 @@
 // The append-only JSON Lines journal. Several processes may write it; each reads on from where it stopped.
 
-import { appendFileSync, closeSync, mkdirSync, openSync, readSync, statSync } from "node:fs";
+import { appendFileSync, mkdirSync, statSync } from "node:fs";
 import { dirname } from "node:path";
+import { readBytes } from "./bytes.ts";
 import { redact } from "./config/secrets.ts";
 import type { Event, Stored } from "./events.ts";
 import { Failure } from "./failure.ts";
 import { FRESH, type Progress } from "./progress.ts";
+import { loadSnapshot, saveSnapshot } from "./snapshot.ts";
 import { State } from "./state.ts";
 
 const VERSION = 1;
+/** A new snapshot is saved after this many bytes, which take a few milliseconds to fold. */
+const SNAPSHOT_EVERY = 256 * 1024;
 
 export class Journal {
   /** They hear of each event that this process appends. */
   readonly listeners: ((event: Event, before: Progress) => void)[] = [];
   private state = new State();
   private offset = 0;
+  private savedAt = 0;
   private torn = false;
 
   constructor(readonly path: string) {}
 
-  read(): State {
-    const size = statSync(this.path, { throwIfNoEntry: false })?.size ?? 0;
-    if (size < this.offset) [this.state, this.offset] = [new State(), 0];
-    this.torn = false;
-    if (size === this.offset) return this.state;
+  get size(): number {
+    return statSync(this.path, { throwIfNoEntry: false })?.size ?? 0;
+  }
 
-    const bytes = Buffer.allocUnsafe(size - this.offset);
-    const file = openSync(this.path, "r");
-    readSync(file, bytes, 0, bytes.length, this.offset);
-    closeSync(file);
-    const whole = bytes.lastIndexOf("\n") + 1;
-    for (const line of bytes.toString("utf8", 0, whole).split("\n")) this.applyLine(line);
-    this.offset += whole;
-    this.torn = whole < bytes.length;
+  read(): State {
+    const { size } = this;
+    if (size < this.offset) [this.state, this.offset, this.savedAt] = [new State(), 0, 0];
+    const snapshot = this.offset === 0 && size >= SNAPSHOT_EVERY && loadSnapshot(this.path);
+    if (snapshot) [this.state, this.offset, this.savedAt] = [snapshot.state, snapshot.offset, snapshot.offset];
+
+    this.offset = this.scan(this.offset, (event) => this.state.apply(event), size);
+    this.torn = this.offset < size;
+    if (this.offset - this.savedAt >= SNAPSHOT_EVERY) {
+      saveSnapshot(this.path, { state: this.state, offset: this.offset });
+      this.savedAt = this.offset;
+    }
     return this.state;
+  }
+
+  /** Visits the events between two offsets, and returns the offset after the last whole line. */
+  scan(from: number, visit: (event: Stored) => void, to: number = this.size): number {
+    if (to <= from) return from;
+    const bytes = readBytes(this.path, from, to);
+    let start = 0;
+    for (let end = bytes.indexOf(10); end >= 0; end = bytes.indexOf(10, start)) {
+      const event = this.parse(bytes.toString("utf8", start, end));
+      if (event) visit(event);
+      start = end + 1;
+    }
+    return from + start;
   }
 
   progress(ticket: { id: string }): Progress {
@@ -49,15 +69,15 @@ export class Journal {
     for (const listener of this.listeners) listener(event, before);
   }
 
-  private applyLine(line: string): void {
+  private parse(line: string): Stored | null {
     let event: Stored | null;
     try {
       event = line ? JSON.parse(line) : null;
     } catch {
-      return; // A line torn by a crash. What it recorded is found again from git.
+      return null; // A line torn by a crash. What it recorded is found again from git.
     }
     if (event && event.v > VERSION)
       throw new Failure(`${this.path} was written by a newer Nightcrew; update this copy of the kit`);
-    if (event) this.state.apply(event);
+    return event;
   }
 }

@@ -27,6 +27,8 @@ export interface Progress {
   isAsking?: boolean;
   held?: { reason: string; revision: string; landable: boolean };
   waiting?: string;
+  /** When it came to its present step, or was held. */
+  since?: string;
   /** A pass that began and has not ended. */
   open?: Started;
   /** The ticket as the last pass saw it. */
@@ -73,8 +75,11 @@ export const FRESH: Progress = {
 };
 
 export function advance(before: Progress, event: Stored<TicketEvent>): Progress {
+  // Most of a journal is spend.
+  if (event.type === "spend") return { ...before, waiting: undefined, usd: before.usd + event.usd };
   const step = inWords(event);
   const now = { ...before, waiting: undefined, history: step ? [...before.history.slice(-29), step] : before.history };
+  if (step || ["started", "outdated", "held", "requeued"].includes(event.type)) now.since = event.at;
   // Steps run by hand leave a hold in place, but not its word that the branch is ready for a yes.
   if (step && now.held?.landable && !(event.type === "pass" && event.step === "review" && event.outcome === "done"))
     now.held = {
@@ -99,8 +104,6 @@ export function advance(before: Progress, event: Stored<TicketEvent>): Progress 
     case "pass":
       if (isErrand(event.step)) return FRESH;
       return { ...afterPass({ ...now, fork: event.fork ?? now.fork }, event), open: undefined };
-    case "spend":
-      return { ...now, usd: now.usd + event.usd };
     case "red":
       return { ...now, next: "repair", red: event.red };
     case "conflict":

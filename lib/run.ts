@@ -11,6 +11,7 @@ import type { Sandboxes } from "./sandboxes/choose.ts";
 import type { Env } from "./shell.ts";
 import { type GateSlots, gateSlots } from "./slots.ts";
 import { chooseTracker } from "./trackers/choose.ts";
+import { remembering } from "./trackers/remembered.ts";
 import type { Tracker } from "./trackers/ticket.ts";
 
 export interface Run {
@@ -52,7 +53,7 @@ export async function openRun(
     repo,
     config,
     env: passedEnv(config.AGENT_ENV),
-    tracker: await chooseTracker(repo, config),
+    tracker: remembering(await chooseTracker(repo, config), repo),
     journal: new Journal(join(repo.state, "journal.jsonl")),
     locks: new Locks(join(repo.state, "locks")),
     gateSlots: gateSlots(repo.gitDir, config, stopper.signal),
@@ -85,6 +86,7 @@ export async function openRun(
   } as Run;
   run.whole = run;
   run.journal.listeners.push(announcer(run));
+  if (config.AGENT_NOTIFY && !dryRun) run.journal.listeners.push((await import("./notify.ts")).notifier(run));
   return run;
 }
 

@@ -8,16 +8,21 @@ import { Ledger } from "./spend/ledger.ts";
 
 type Of<Type> = Stored<Extract<Event, { type: Type }>>;
 
+const MAX_GREEN = 1000;
+
 const noCrashes = (): Record<"writers" | "reviewers", Set<string>> => ({ writers: new Set(), reviewers: new Set() });
 
+/** lib/snapshot.ts saves it, so its fields hold data and no functions. */
 export class State {
   /** Tickets that have begun and not landed. */
   readonly tickets = new Map<string, Progress>();
   readonly landings: Of<"landed">[] = [];
   /** Each ticket's landing, unless it has been queued again since. */
   readonly lastLanding = new Map<string, Of<"landed">>();
-  /** The keys of the trees that have passed the gates. */
+  /** The keys of the latest trees that have passed the gates. */
   readonly green = new Set<string>();
+  /** The runs of the gates that have not ended, by log. */
+  readonly gating = new Map<string, Of<"gating">>();
   readonly ledger = new Ledger();
   /** The latest for each account, and for each runtime's window. */
   readonly limits = new Map<string, Of<"limit">>();
@@ -49,6 +54,7 @@ export class State {
       case "run":
         [this.lastRun, this.crashes, this.died, this.concurrency] = [event, noCrashes(), undefined, undefined];
         for (const limit of this.limits.values()) limit.strikes = 0;
+        this.gating.clear();
         break;
       case "pause":
         this.isPaused = event.paused;
@@ -65,8 +71,16 @@ export class State {
       case "base":
         this.base = event;
         break;
+      case "gating":
+        this.gating.set(event.log, event);
+        break;
+      case "gated":
+        this.gating.delete(event.log);
+        break;
       case "gates":
-        this.green[event.red ? "delete" : "add"](event.key);
+        this.green.delete(event.key);
+        if (!event.red) this.green.add(event.key);
+        if (this.green.size > MAX_GREEN) this.green.delete(this.green.values().next().value as string);
         break;
       case "pass": {
         const crashed = this.crashes[isWriter(event.step) ? "writers" : "reviewers"];

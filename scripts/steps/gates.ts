@@ -2,12 +2,14 @@
 // Usage: make gates [N=<ticket>] [FRESH=1]
 // A tree that has passed is not gated again, unless FRESH=1.
 
+import { existsSync } from "node:fs";
 import { command } from "../../lib/command.ts";
 import { digest } from "../../lib/digest.ts";
 import type { Red } from "../../lib/events.ts";
 import { Failure } from "../../lib/failure.ts";
 import { mergeTree, scratchCommit } from "../../lib/git/merge.ts";
 import { baseCommit, short } from "../../lib/git/repo.ts";
+import { SELF } from "../../lib/lock.ts";
 import { excerptOf, Log, logPath } from "../../lib/log.ts";
 import { checkGates } from "../../lib/preflight.ts";
 import type { Run } from "../../lib/run.ts";
@@ -19,33 +21,57 @@ import { pick, workOf } from "../../lib/tickets.ts";
 import { branchOf, named } from "../../lib/trackers/ticket.ts";
 
 /** Returns the first red gate, or nothing when all are green. Only a green is cached: a red may be a flake. */
-export async function gates(run: Run, commit: string, fresh: boolean = false): Promise<Red | undefined> {
+export async function gates(
+  run: Run,
+  commit: string,
+  fresh: boolean = false,
+  tickets?: string[],
+): Promise<Red | undefined> {
   const key = await verdictKey(run, commit);
   const hasPassed = (): boolean => !fresh && run.journal.read().green.has(key);
   if (hasPassed()) return undefined;
   return run.gateSlots(async () => {
     if (hasPassed()) return undefined;
-    const red = await runGates(run, commit);
+    const red = await runGates(run, commit, tickets);
     run.journal.append({ type: "gates", key, commit, red });
     say(red ? `gates red on ${short(commit)}: ${red.gate}, ${red.reason}` : `gates green on ${short(commit)}`);
     return red;
   });
 }
 
-async function runGates(run: Run, commit: string): Promise<Red | undefined> {
-  await using workspace = await openWorkspace(run, {
-    branch: "nightcrew-gates",
-    commit,
-    base: await baseCommit(run.repo),
-  });
+async function runGates(run: Run, commit: string, tickets?: string[]): Promise<Red | undefined> {
+  const base = await baseCommit(run.repo);
+  using shown = showGating(run, commit, tickets ?? (await stackedOn(run, base, commit)));
+  shown.reached("setup");
+  await using workspace = await openWorkspace(run, { branch: "nightcrew-gates", commit, base });
   if (workspace.setupRed) return workspace.setupRed;
-  using log = new Log(logPath(run.repo.state, `gates-${short(commit)}`));
+  using log = new Log(shown.log);
   for (const [i, { name, command }] of run.config.gates.entries()) {
+    shown.reached(name);
     // Each gate judges the commit, and not what a formatter in an earlier gate made of it.
     const broken = i > 0 && (await check(run, workspace.sandbox, log, "checkout", `git reset -q --hard ${commit}`));
     const red = broken || (await check(run, workspace.sandbox, log, name, command));
     if (red) return red;
   }
+}
+
+/** Tells the views, through the journal, which gate is running on which tickets. */
+function showGating({ repo, journal }: Run, commit: string, tickets: string[]) {
+  const log = logPath(repo.state, `gates-${short(commit)}`);
+  return {
+    log,
+    reached: (gate: string) => journal.append({ type: "gating", log, owner: SELF, commit, tickets, gate }),
+    // Writing would bring back a repository that has been deleted.
+    [Symbol.dispose]: () => existsSync(repo.gitDir) && journal.append({ type: "gated", log }),
+  };
+}
+
+async function stackedOn({ repo }: Run, base: string, commit: string): Promise<string[]> {
+  if (commit === base) return [];
+  const format = "--format=%(trailers:key=Agent-Ticket,valueonly,unfold)";
+  const ids =
+    await repo.sh`git rev-list --first-parent --reverse --no-commit-header ${format} ${commit} ${`^${base}`} --`;
+  return ids.split("\n").filter(Boolean);
 }
 
 async function verdictKey(run: Run, commit: string): Promise<string> {
@@ -61,7 +87,7 @@ export async function gateBase(run: Run, base: string, fresh: boolean = false): 
   return red;
 }
 
-async function subject(run: Run, typed?: string): Promise<{ commit: string; name: string }> {
+async function subject(run: Run, typed?: string): Promise<{ commit: string; name: string; tickets?: string[] }> {
   const { repo } = run;
   if (!typed) return baseCommit(repo).then((commit) => ({ commit, name: `${repo.base} at ${short(commit)}` }));
   const ticket = await pick(run, typed);
@@ -72,15 +98,15 @@ async function subject(run: Run, typed?: string): Promise<{ commit: string; name
       `${branchOf(ticket)} conflicts with ${repo.base} in ${some(conflicts)}; run make agent-resolve ${named(ticket)}`,
     );
   const name = `${branchOf(ticket)} at ${short(work.tip)}, merged with ${repo.base} at ${short(work.base)}`;
-  return { commit: await scratchCommit(repo, tree, [work.base, work.tip]), name };
+  return { commit: await scratchCommit(repo, tree, [work.base, work.tip]), name, tickets: [ticket.id] };
 }
 
 command(import.meta, async (run, { N, FRESH }) => {
   await checkGates(run);
-  const { commit, name } = await subject(run, N);
+  const { commit, name, tickets } = await subject(run, N);
   if (await run.repo.sh`git status --porcelain`) print("Your uncommitted edits are left out: gates run on commits.");
   const cached = !FRESH && run.journal.read().green.has(await verdictKey(run, commit));
-  const red = await gates(run, commit, Boolean(FRESH));
+  const red = await gates(run, commit, Boolean(FRESH), tickets);
   if (!N && (red || run.journal.read().base?.red)) run.journal.append({ type: "base", commit, red });
   if (!red) return print(`green: ${name}${cached ? " (it passed before; FRESH=1 runs the gates again)" : ""}`);
   print(`${excerptOf(red.log)}\n\nred: ${name}\n${red.gate} failed: ${red.reason}\nlog: ${red.log}`);
