@@ -69,9 +69,7 @@ test("a snapshot is not used for a journal that was cut or edited", () => {
   }
 });
 
-test("a snapshot is not used in another time zone", (t) => {
-  const { TZ } = process.env;
-  t.after(() => (TZ ? (process.env.TZ = TZ) : delete process.env.TZ));
+test("a snapshot is not used in another time zone", () => {
   process.env.TZ = "UTC";
   const path = snapshotted();
   process.env.TZ = "Asia/Tokyo";

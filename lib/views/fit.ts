@@ -1,7 +1,6 @@
 // Fits tables into a terminal's width and height.
 
 import { styleText } from "node:util";
-import truncate from "cli-truncate";
 import stringWidth from "string-width";
 import type { Section } from "./words.ts";
 
@@ -15,6 +14,18 @@ type Style = Parameters<typeof styleText>[0];
 
 const GAP = "  ";
 const total = (numbers: number[]): number => numbers.reduce((a, b) => a + b, 0);
+
+const letters = new Intl.Segmenter();
+
+function truncate(text: string, width: number): string {
+  if (stringWidth(text) <= width) return text;
+  let used = 0;
+  for (const { segment, index } of letters.segment(text)) {
+    used += stringWidth(segment);
+    if (used >= width) return `${text.slice(0, index)}…`;
+  }
+  return text;
+}
 
 /** Takes one from the largest, again and again, until they fit or none is above 1. */
 function shrink(sizes: number[], fits: (sizes: number[]) => boolean): number[] {
