@@ -41,7 +41,9 @@ function shrink(sizes: number[], fits: (sizes: number[]) => boolean): number[] {
 function shorten(sections: Section[], rows: number): (Section & { more: number })[] {
   const cut = (counts: number[]) =>
     sections.map(({ heading, items }, i) => {
-      const shown = heading ? items.slice(0, counts[i]) : items;
+      // "and 1 more" would take the place of the line that it stands for.
+      const isWhole = !heading || (items.length - 1 === counts[i] && !items.at(-1)?.note);
+      const shown = isWhole ? items : items.slice(0, counts[i]);
       return { heading, items: shown, more: items.length - shown.length };
     });
   const height = ({ heading, items, more }: Section & { more: number }): number =>
@@ -60,10 +62,10 @@ export function fit(title: string, sections: Section[], { columns, rows, hasColo
   const rowsOf = ({ heading, items }: Section): string[][] => [heading ?? [], ...items.map(({ cells }) => cells)];
 
   const lines = shown.flatMap(({ heading, items, more }) => {
-    // Tables of one shape line up with each other.
+    // Tables of one shape line up with each other, and all do in their first column.
     const alike = shown.filter((other) => other.heading?.length === heading?.length).flatMap(rowsOf);
     const natural = (heading ?? items[0]?.cells ?? []).map((_, i) =>
-      Math.max(...alike.map((cells) => stringWidth(cells[i] ?? ""))),
+      Math.max(...(i === 0 ? shown.flatMap(rowsOf) : alike).map((cells) => stringWidth(cells[i] ?? ""))),
     );
     const widths = shrink(natural, (now) => total(now) + GAP.length * (now.length - 1) <= columns);
     const join = (cells: string[]): string =>
