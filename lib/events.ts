@@ -115,6 +115,12 @@ export interface Gating {
   gate: string;
 }
 
+/** A landed ticket's entry, if the progress log lacks it, and the headings of earlier such entries that it now has. */
+export interface Unlogged {
+  unlogged?: string;
+  logged?: string[];
+}
+
 export type TicketEvent =
   | Started
   | Pass
@@ -122,14 +128,24 @@ export type TicketEvent =
   | { type: "red"; ticket: string; commit: string; red: Red }
   | { type: "conflict"; ticket: string; files: string[] }
   | { type: "outdated"; ticket: string }
+  | { type: "exempted"; ticket: string }
   | { type: "waiting"; ticket: string; reason: string }
   | { type: "error"; ticket: string; message: string }
   | { type: "held"; ticket: string; reason: string; revision: string; landable: boolean }
   | { type: "requeued"; ticket: string; note: string; heard?: string[] }
-  | { type: "published"; ticket: string; title: string; number: number; url: string; head: string; opened: boolean }
+  | {
+      type: "published";
+      ticket: string;
+      title: string;
+      number: number;
+      url: string;
+      head: string;
+      opened: boolean;
+      entries?: string[];
+    }
   | { type: "pull"; ticket: string; state: "open" | "due" | "taken" | "closed"; head?: string; retryAt?: number }
   | { type: "replaced"; ticket: string; branch: string }
-  | {
+  | (Unlogged & {
       type: "landed";
       ticket: string;
       title: string;
@@ -140,7 +156,7 @@ export type TicketEvent =
       pull?: string;
       changelog: string[];
       followups: string[];
-    };
+    });
 
 export type Event =
   | TicketEvent

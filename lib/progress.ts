@@ -17,6 +17,8 @@ export interface Pull {
   retryAt?: number;
   /** The comments that an agent has been given. */
   heard: string[];
+  /** The headings of the progress log's entries that it carries. */
+  entries?: string[];
 }
 
 export interface Progress {
@@ -54,6 +56,9 @@ export interface Progress {
   /** Its latest steps, in words. */
   history: string[];
   summary: string;
+  /** For the progress log: its writers' latest words, and when the last of them finished. */
+  words?: { what?: string; how?: string; why?: string };
+  writtenAt?: string;
   changelog: string[];
   followups: Report["followups"];
 }
@@ -110,6 +115,8 @@ export function advance(before: Progress, event: Stored<TicketEvent>): Progress 
       return { ...now, next: "resolve", conflicts: event.files };
     case "outdated":
       return { ...now, next: "review", approved: undefined };
+    case "exempted":
+      return { ...now, next: now.approved ? "land" : "review", red: undefined };
     case "waiting":
       return { ...now, waiting: event.reason };
     case "error":
@@ -132,12 +139,13 @@ export function advance(before: Progress, event: Stored<TicketEvent>): Progress 
       return event.note && now.next === "land" ? { ...released, next: "repair", issues: [event.note] } : released;
     }
     case "published": {
-      const { number, url, title, head } = event;
+      const { number, url, title, head, entries } = event;
       const pull: Pull = {
         number,
         url,
         title,
         head,
+        entries,
         pushedAt: Date.parse(event.at),
         state: "open",
         heard: now.pull?.heard ?? [],
@@ -169,7 +177,7 @@ export function isInPull({ next, pull, approved }: Progress): boolean {
   return next === "land" && pull?.state === "open" && pull.head === approved;
 }
 
-function afterPass(before: Progress, pass: Pass): Progress {
+function afterPass(before: Progress, pass: Stored<Pass>): Progress {
   const { step, outcome, issues } = pass;
   if (outcome === "interrupted") return before;
   const known = new Set(before.followups.map(({ title }) => title));
@@ -203,8 +211,15 @@ function afterPass(before: Progress, pass: Pass): Progress {
     red: undefined,
     rounds: step === "repair" || step === "resolve" ? counted(step) : now.rounds,
     summary: now.summary || pass.summary,
+    words: { ...now.words, ...wordsIn(pass.output) },
+    writtenAt: pass.at,
     changelog: [...new Set([...now.changelog, ...pass.changelog])],
   };
+}
+
+function wordsIn(output: unknown): Progress["words"] {
+  const given = ["what", "how", "why"].map((key) => [key, Object(output)[key]]);
+  return Object.fromEntries(given.filter(([, text]) => typeof text === "string" && /[\p{L}\p{N}]/u.test(text)));
 }
 
 /** Why a person must look before the ticket goes on, if one must. */

@@ -7,6 +7,7 @@ import { passedEnv } from "./config/secrets.ts";
 import { findRoot, openRepo, type Repo } from "./git/repo.ts";
 import { Journal } from "./journal.ts";
 import { Locks } from "./lock.ts";
+import { dailyLog } from "./record/daily.ts";
 import type { Sandboxes } from "./sandboxes/choose.ts";
 import type { Env } from "./shell.ts";
 import { type GateSlots, gateSlots } from "./slots.ts";
@@ -87,6 +88,7 @@ export async function openRun(
   run.whole = run;
   run.journal.listeners.push(announcer(run));
   if (config.AGENT_NOTIFY && !dryRun) run.journal.listeners.push((await import("./notify.ts")).notifier(run));
+  run.journal.listeners.push(dailyLog(run));
   return run;
 }
 

@@ -6,6 +6,8 @@ import { redact } from "../config/secrets.ts";
 import { Failure, messageOf } from "../failure.ts";
 import { fileAt } from "../git/repo.ts";
 import { kitFile } from "../kit.ts";
+import { needsPages } from "../record/docs-gate.ts";
+import { checkedLog } from "../record/progress-log.ts";
 import { perRun, type Run } from "../run.ts";
 import type { Workspace } from "../sandboxes/workspace.ts";
 import { normalized, readTextFile } from "../text-file.ts";
@@ -74,6 +76,8 @@ export async function buildPrompt(
       instructions.flatMap((text, i) => (text ? `[${INSTRUCTION_FILES[i]}]\n${text}` : [])).join("\n\n"),
     ),
     rules: quoted(projectRules(run)),
+    modules: needsPages(run, ticket) ? listed(config.AGENT_DOCS_GATE) : "",
+    progressLog: await checkedLog(run),
     ...own,
   };
   const contract = isWriter(step) ? "writer" : step === "review" ? "judge" : step;

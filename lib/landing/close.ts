@@ -3,6 +3,7 @@
 import { changes } from "../git/changes.ts";
 import { moveBranch } from "../git/checkout.ts";
 import { short } from "../git/repo.ts";
+import { whatIsUnlogged } from "../record/entries.ts";
 import type { Run } from "../run.ts";
 import { say } from "../terminal.ts";
 import { current } from "../tickets.ts";
@@ -37,6 +38,7 @@ export async function closeLanded(
     pull: progress.pull?.url,
     changelog: progress.changelog,
     followups,
+    ...(await whatIsUnlogged(run, ticket, commit, tip)),
   });
   say(`landed on ${repo.base} as ${short(commit)}`, ticket);
   if (tip) await moveBranch(repo, branchOf(ticket), tip);

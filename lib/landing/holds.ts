@@ -18,6 +18,11 @@ const inTestFolder = matcher(TEST_FOLDERS);
 const isNamedTest = (path: string): boolean => hasTestName(basename(path)) || /[a-z]Tests?\.\w+$/.test(path);
 const isTest = (path: string): boolean => CODE.test(path) && (isNamedTest(path) || inTestFolder(path));
 
+/** A test, or a fixture or snapshot of one. */
+export function isTestFile(path: string): boolean {
+  return isTest(path) || inTestFolder(path) || /(^|\/)(__snapshots__|testdata)\//.test(path);
+}
+
 /** `to` is the commit that would land on `from`, and `changed` is what the ticket changes in it. */
 export async function holdsOn(
   repo: Repo,

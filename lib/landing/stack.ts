@@ -7,8 +7,11 @@ import { trailers } from "../git/landed.ts";
 import { editTree, mergeTree, userCommit, type Work, workOn } from "../git/merge.ts";
 import { fileAt } from "../git/repo.ts";
 import { matcher } from "../globs.ts";
+import { docsGate } from "../record/docs-gate.ts";
+import { entryFor, owedEntries } from "../record/entries.ts";
+import { checkedLog, isUnwatched, logEdit, withLogOf } from "../record/progress-log.ts";
 import { perRun, type Run } from "../run.ts";
-import { oneLine, plain, some } from "../terminal.ts";
+import { oneLine, plain, say, some } from "../terminal.ts";
 import type { Ticket } from "../trackers/ticket.ts";
 import { closingNothing } from "./closing-words.ts";
 import { controlsOf } from "./controls.ts";
@@ -29,20 +32,26 @@ export interface Batch {
   base: string;
   /** Which of the user's files a set of changes would touch. */
   inTheWay(changed: Change[]): string[];
+  /** For the progress log, in place of the ticket's own entry and those that are owed. */
+  entries?: string[];
 }
 
 const controls = perRun(controlsOf);
 
-export async function mergeJob(
-  { run, ticket, tip, byHand }: Job,
-  onto: string,
-  { base, inTheWay }: Batch,
-): Promise<Merged | Outcome> {
+export async function mergeJob(job: Job, onto: string, batch: Batch): Promise<Merged | Outcome> {
+  const { run, ticket, tip, byHand } = job;
+  const { base, inTheWay } = batch;
   const { repo, config } = run;
   const progress = run.journal.progress(ticket);
   const work = await workOn(repo, tip, base, progress.fork);
   let { tree, conflicts } = await mergeTree(repo, onto, work);
+  const log = await checkedLog(run);
+  // An agent's edit to the log is left out. One on a branch that no agent has worked is the user's own.
+  if (log && (progress.writtenAt || !byHand))
+    [tree, conflicts] = [await withLogOf(repo, onto, tree, log), conflicts.filter((path) => path !== log)];
   if (!conflicts.every(matcher(config.AGENT_GENERATED))) return { kind: "conflict", files: conflicts };
+  const red = await docsGate(run, ticket, onto, tree);
+  if (red) return { kind: "red", red, commit: tip };
 
   let changed = await changes(repo, onto, tree);
   const blocking = inTheWay(changed);
@@ -58,9 +67,10 @@ export async function mergeJob(
   }
 
   const closing = (await closingEdit(run, ticket, base, tree)).filter((edit) => inTheWay([edit]).length === 0);
+  const logging = log ? await loggingEdit(job, batch, work, tree, log) : [];
   const commit = await userCommit(
     repo,
-    await editTree(repo, tree, closing),
+    await editTree(repo, tree, [...closing, ...logging]),
     await parents(run, ticket, onto, work),
     message(ticket, progress.summary),
   );
@@ -99,6 +109,21 @@ async function closingEdit(
   if (!unchanged) return [];
   const input = tracker.closed(file, (await fileAt(repo, tree, file)) ?? "");
   return [{ path: file, status: "M", mode, object: await repo.sh.with({ input })`git hash-object -w --stdin` }];
+}
+
+/** An entry never stops a ticket. While the user has the file, it is owed, and a later landing adds it. */
+async function loggingEdit(
+  { run, ticket }: Job,
+  { inTheWay, entries }: Batch,
+  { fork, tip }: Work,
+  tree: string,
+  log: string,
+): Promise<Change[]> {
+  if (entries) return logEdit(run.repo, tree, log, entries);
+  const edit = await logEdit(run.repo, tree, log, [...owedEntries(run), await entryFor(run, ticket, fork, tip)]);
+  if (inTheWay(edit).length === 0 && !(await isUnwatched(run.repo, log))) return edit;
+  say(`your uncommitted ${log} is left alone; commit or move it, and the next landing adds this entry`, ticket);
+  return [];
 }
 
 function message(ticket: Ticket, summary: string): string {

@@ -4,23 +4,19 @@ import { messageOf } from "../failure.ts";
 import type { Moved } from "../git/checkout.ts";
 import { baseCommit, isAncestor, short } from "../git/repo.ts";
 import { connect, fit, statusOf } from "../github/client.ts";
-import { Lander, type Outcome, type Ports } from "../landing/lander.ts";
+import { Lander, type Merged, type Outcome, type Ports } from "../landing/lander.ts";
 import { type Gates, localPorts, withdrawn } from "../landing/local.ts";
-import { type Job, mergeJob } from "../landing/stack.ts";
+import type { Job } from "../landing/stack.ts";
 import type { Pull } from "../progress.ts";
 import type { Run } from "../run.ts";
 import { say } from "../terminal.ts";
 import { landings } from "../tickets.ts";
 import { checksOn } from "./checks.ts";
 import { isObjectedTo, requestOn } from "./feedback.ts";
-import { checkDailyCap, HELD_LABEL, publish } from "./publish.ts";
+import { endTurn, mergeInTurn } from "./log-turn.ts";
+import { checkDailyCap, HELD_LABEL, type PullJob, publish } from "./publish.ts";
 import { fetchBase } from "./remote.ts";
 import { readPull, TAKEOVER_LABEL, tidyUp } from "./tend.ts";
-
-interface PullJob extends Job {
-  /** What GitHub made of it. */
-  mergeCommit?: string;
-}
 
 export function pullLander(run: Run, gates: Gates, gateBase: Gates): Pick<Lander<Job>, "land"> {
   const { repo, config, journal } = run;
@@ -32,10 +28,10 @@ export function pullLander(run: Run, gates: Gates, gateBase: Gates): Pick<Lander
     async begin() {
       const base = await fetchBase(repo);
       const landedIn = await landings(run, base);
-      const merge = async (job: PullJob, onto: string): ReturnType<typeof mergeJob> => {
+      const merge = async (job: PullJob, onto: string): Promise<Merged | Outcome> => {
         const commit = landedIn(job.ticket);
         if (commit) return { kind: "landed", commit };
-        return (await overtaken(job)) ?? mergeJob(job, onto, { base, inTheWay: () => [] });
+        return (await overtaken(job)) ?? mergeInTurn(job, onto, landedIn);
       };
       return { base, merge };
     },
@@ -45,6 +41,7 @@ export function pullLander(run: Run, gates: Gates, gateBase: Gates): Pick<Lander
       if (await overtaken(job)) return "stale";
       if (run.dryRun) return "moved";
       const pull = await publish(job, base, merged, []);
+      endTurn(job);
       job.tip = pull.head;
       const wait = await reasonToWait(job, pull);
       return wait ? { refused: `${pull.url}: ${wait}` } : mergePull(job, pull, base, merged, gateBase);
@@ -60,7 +57,7 @@ export function pullLander(run: Run, gates: Gates, gateBase: Gates): Pick<Lander
 
       // Work that will only be published need not stand in line.
       const mayMerge = byHand || config.AGENT_SELF_MERGE === "gates" || pull?.head === job.tip;
-      let outcome = await (mayMerge ? merging : new Lander(ports)).land(job);
+      let outcome = await (mayMerge ? merging : new Lander(ports)).land(job).finally(() => endTurn(job));
       if (run.dryRun) return outcome;
       if (outcome.kind === "held") outcome = (await overtaken(job)) ?? outcome;
       if (outcome.kind === "held") {

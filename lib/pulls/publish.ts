@@ -15,6 +15,15 @@ import { branchOf } from "../trackers/ticket.ts";
 import { fillTemplate, templateOf } from "./description.ts";
 import { push, remoteTip } from "./remote.ts";
 
+export interface PullJob extends Job {
+  /** The headings of the progress log's entries in its gated merge. */
+  entries?: string[];
+  /** Keeps the progress log's turn until the journal says that it has it. */
+  turn?: Disposable;
+  /** What GitHub made of it. */
+  mergeCommit?: string;
+}
+
 export const HELD_LABEL = "human-only-merge";
 const oneAtATime = pLimit(1);
 const WITHOUT_CI = "Keep CI from running changed workflows until a person approves [skip ci]";
@@ -24,7 +33,7 @@ const WITHOUT_CI = "Keep CI from running changed workflows until a person approv
  * With `catchUp`, the branch takes in the base although they do not conflict.
  */
 export function publish(
-  job: Job,
+  job: PullJob,
   base: string,
   merged: string,
   holds: string[],
@@ -39,19 +48,26 @@ export function checkDailyCap({ run: { journal, config }, ticket, byHand }: Job)
   throw new Waiting("today's pull requests have reached AGENT_MAX_PRS_PER_DAY");
 }
 
-async function publishNow(job: Job, base: string, merged: string, holds: string[], catchUp: boolean): Promise<Pull> {
+async function publishNow(
+  job: PullJob,
+  base: string,
+  merged: string,
+  holds: string[],
+  catchUp: boolean,
+): Promise<Pull> {
   checkDailyCap(job);
-  const { run, ticket } = job;
+  const { run, ticket, entries = [] } = job;
   const { repo, journal } = run;
   const remote = await remoteTip(repo, ticket);
   const head = await headFor(job, base, merged, remote, { isHeld: holds.length > 0, catchUp });
   const known = journal.progress(ticket).pull;
-  if (known && known.head === head && remote === head && holds.length === 0) return known;
+  const isSame = known?.head === head && remote === head && `${known.entries ?? []}` === `${entries}`;
+  if (isSame && holds.length === 0) return known;
 
   await moveOwnBranch(job, head);
   if (remote !== head) await push(repo, ticket, head);
   const { number, url, opened } = await openPull(job, base, holds);
-  journal.append({ type: "published", ticket: ticket.id, title: ticket.title, number, url, head, opened });
+  journal.append({ type: "published", ticket: ticket.id, title: ticket.title, number, url, head, opened, entries });
   say(`${opened ? "opened" : "updated"} ${url}`, ticket);
   return journal.progress(ticket).pull as Pull;
 }
@@ -82,8 +98,12 @@ async function headFor(
   // Its history holds commits that are not on the remote's base, and that are not ours to publish.
   if (work.stranded) await add(merged, [base], oneLine(ticket.title));
   else if (catchUp) await add(merged, [tip, base], `Merge ${repo.base}`);
-  else if ((await mergeTree(repo, base, work)).conflicts.length > 0)
-    await add(merged, [tip, base], `Merge ${repo.base}, and regenerate`);
+  else {
+    const plain = await mergeTree(repo, base, work);
+    if (plain.conflicts.length > 0) await add(merged, [tip, base], `Merge ${repo.base}, and regenerate`);
+    else if ((await changes(repo, plain.tree, merged)).length > 0)
+      await add(merged, [tip, base], `Merge ${repo.base}, and write the progress log`);
+  }
   if (remote && !isAhead) await add(head, [head, remote], "Keep the commits that were already pushed");
 
   // A pushed workflow runs at once, with the repository's secrets.

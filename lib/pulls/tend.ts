@@ -10,10 +10,11 @@ import { closeLanded } from "../landing/close.ts";
 import type { Progress, Pull } from "../progress.ts";
 import type { Run } from "../run.ts";
 import { say } from "../terminal.ts";
-import { lockName } from "../tickets.ts";
+import { landings, lockName } from "../tickets.ts";
 import { branchOf, type Ticket } from "../trackers/ticket.ts";
 import { asRed, checksOn } from "./checks.ts";
 import { FIX_LABEL, isObjectedTo, requestOn } from "./feedback.ts";
+import { lacksEntries } from "./log-turn.ts";
 import { HELD_LABEL } from "./publish.ts";
 import { fetchBase, push, remoteTip } from "./remote.ts";
 
@@ -125,7 +126,9 @@ async function followChecks(
   const isObjected = await isObjectedTo(github, pull.number);
   const mode = isHeld || isObjected ? "never" : config.AGENT_SELF_MERGE;
   const mayMerge = mode === "gates" || (mode === "checks" && checks.state === "green");
-  if (conflicts.length > 0 || mayMerge) {
+  const isForPerson = config.AGENT_SELF_MERGE === "never" && !isHeld && !isObjected;
+  const isLogDue = isForPerson && (await lacksEntries(run, ticket, base, await landings(run, base)));
+  if (conflicts.length > 0 || mayMerge || isLogDue) {
     if (pull.state !== "due" && Date.now() >= (pull.retryAt ?? 0))
       journal.append({ type: "pull", ticket: ticket.id, state: "due" });
     return false;
