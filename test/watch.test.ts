@@ -147,7 +147,7 @@ async function notifying(command: string, dryRun: boolean = false) {
 
 const TELL = `echo "$NIGHTCREW_EVENT|$NIGHTCREW_TICKET|\${NIGHTCREW_MESSAGE#*, }" >>told`;
 
-test("promise 3: AGENT_NOTIFY gets its message as text, a desktop's variables, and no credential", async () => {
+test("AGENT_NOTIFY gets its message as text, a desktop's variables, and no credential", async () => {
   Object.assign(process.env, { GH_TOKEN: "made-up-1234", DISPLAY: ":77", NIGHTCREW_NOTIFY_URL: "topic-1234" });
   const { run, root, told } = await notifying(`env >env; ${TELL}`);
   run.journal.append(held("7", "$(touch x) `touch x` '\"; touch x \x1b[2J"));
