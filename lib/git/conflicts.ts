@@ -59,8 +59,11 @@ function withFolders(path: string): string[] {
 /** The files in which each pair of children of `base` conflicts, from one call to git. */
 async function mergeAll(repo: Repo, base: string, pairs: Pair[]): Promise<string[][]> {
   if (pairs.length === 0) return [];
-  const sh = repo.sh.with({ input: pairs.map((pair) => `${pair.join(" ")}\n`).join("") });
-  const { code, stdout } = await sh.try`git merge-tree --stdin -z --name-only --no-messages`;
+  // Through a file, since writing to a git that has refused the option would break the pipe.
+  using folder = scratchFolder(repo);
+  const list = join(folder.path, "pairs");
+  writeFileSync(list, pairs.map((pair) => `${pair.join(" ")}\n`).join(""));
+  const { code, stdout } = await repo.sh.try`git merge-tree --stdin -z --name-only --no-messages <${list}`;
   // Each record is a status, a tree and the files, and ends in an empty field.
   if (code === 0) return stdout.split("\0\0", pairs.length).map((record) => record.split("\0").slice(2));
   // git 2.38 has no --stdin.
