@@ -4,6 +4,7 @@ import { type Adapter, type Agent, adaptersInUse, agentsInUse, chooseAgent } fro
 import { capabilitiesOf } from "./agent/capabilities.ts";
 import { accessFor, describeBilling, isMetered } from "./agent/credentials.ts";
 import { projectRules } from "./agent/prompt.ts";
+import type { Config } from "./config/config.ts";
 import { Failure } from "./failure.ts";
 import { baseCommit } from "./git/repo.ts";
 import { checkSigning, checkSupported } from "./git/supported.ts";
@@ -12,10 +13,14 @@ import { dollars } from "./spend/ledger.ts";
 import { say } from "./terminal.ts";
 import type { Ticket } from "./trackers/ticket.ts";
 
+export function requireGates(root: string, { gates }: Config): void {
+  if (gates.length === 0)
+    throw new Failure(`there are no gates; add a line such as GATE_TEST=npm test to ${root}/agent.config`);
+}
+
 export async function checkGates({ repo, config }: Run): Promise<void> {
   const base = await (repo.fetchBase?.() ?? baseCommit(repo));
-  if (config.gates.length === 0)
-    throw new Failure(`there are no gates; add a line such as GATE_TEST=npm test to ${repo.root}/agent.config`);
+  requireGates(repo.root, config);
   await checkSupported(repo, base);
 }
 
@@ -61,7 +66,7 @@ export async function ticketProblem(run: Run, ticket: Ticket): Promise<string | 
   }
 }
 
-async function checkInstalled(run: Run, { name, command, install }: Adapter): Promise<void> {
+export async function checkInstalled(run: Run, { name, command, install }: Adapter): Promise<void> {
   const { backend, missing } = await run.sandboxes(name);
   if (!command || !missing.includes(command)) return;
   const image = /docker|podman/.test(backend.name) && (run.config.AGENT_IMAGE || "the image");

@@ -81,10 +81,21 @@ export function fallbackAgent(root: string, config: Config): Agent | undefined {
 }
 
 /** Each role that the settings fill. */
-export function agentsInUse(root: string, config: Config): Agent[] {
+export function rolesInUse(config: Config): (Role | "fallback")[] {
   const named = Object.keys(config.perStep).map((key) => key.replace(/^AGENT_[A-Z]+_/, "").toLowerCase());
   const roles = [...new Set([...STEPS, ...named])].filter((role) => role !== "fallback") as Role[];
-  return [...roles.map((role) => chooseAgent(root, config, role)), fallbackAgent(root, config) ?? []].flat();
+  return config.perStep.AGENT_RUNTIME_FALLBACK ? [...roles, "fallback"] : roles;
+}
+
+export function agentsInUse(root: string, config: Config): Agent[] {
+  return rolesInUse(config).map((role) => chooseAgent(root, config, role));
+}
+
+/** The name of a runtime that is this shell adapter, told that its step is a review. It may then pick another model. */
+export function asReviewer(adapter: Adapter): string {
+  const name = `${adapter.path}#review`;
+  loaded.set(name, { ...adapter, script: adapter.script.replace(/^#!.*sh\b.*\n/, "$&AGENT_STEP=review\n") });
+  return name;
 }
 
 /** Those that a sandbox has to be able to run. */

@@ -4,7 +4,9 @@ import { adaptersInUse } from "../agent/adapter.ts";
 import { Failure, Fatal } from "../failure.ts";
 import { Gateway } from "../gateway/gateway.ts";
 import type { Run } from "../run.ts";
+import type { Env } from "../shell.ts";
 import { say } from "../terminal.ts";
+import { adviceFor } from "./advice.ts";
 import { type Backend, NotInstalled, projectId } from "./backend.ts";
 import { bwrapBackend } from "./bwrap.ts";
 import { containerBackend } from "./container.ts";
@@ -23,8 +25,8 @@ export interface Sandboxes {
 // `none` is not here: a failed sandbox never falls back to no sandbox.
 const AUTO = ["docker", "podman", "bwrap"] as const;
 
-const NO_NAMESPACES = /uid map|new namespace|RTM_NEW/;
-const NAMESPACE_ADVICE = "; it needs user namespaces, which AppArmor or a container around it may forbid";
+const HOW_TO_INSTALL =
+  process.platform === "darwin" ? "on macOS: brew install podman" : "on Debian or Ubuntu: sudo apt install bubblewrap";
 
 export async function chooseBackend(run: Run, rebuild: boolean = false): Promise<Sandboxes> {
   const { AGENT_SANDBOX } = run.config;
@@ -39,7 +41,7 @@ export async function chooseBackend(run: Run, rebuild: boolean = false): Promise
     } catch (error) {
       if (!(error instanceof Failure) || error instanceof Fatal || run.signal.aborted) throw error;
       const isAbsent = error instanceof NotInstalled;
-      const why = error.message + (name === "bwrap" && NO_NAMESPACES.test(error.message) ? NAMESPACE_ADVICE : "");
+      const why = [error.message, adviceFor(name, error.message)].filter(Boolean).join("; ");
       if (AGENT_SANDBOX !== "auto")
         throw new Fatal(
           isAbsent ? `${why}; install it, or change AGENT_SANDBOX` : `the ${name} sandbox cannot start: ${why}`,
@@ -48,7 +50,7 @@ export async function chooseBackend(run: Run, rebuild: boolean = false): Promise
     }
   }
   const tried = failures.length > 0 ? ` (${failures.join("; ")})` : "";
-  throw new Fatal(`no sandbox can start${tried}; start Docker or Podman, or install bubblewrap`);
+  throw new Fatal(`no sandbox can start${tried}; start Docker or Podman, or install bubblewrap (${HOW_TO_INSTALL})`);
 }
 
 function commandsInUse({ repo, config }: Run): string[] {
@@ -73,8 +75,13 @@ export async function createBackend(run: Run, name: string, rebuild: boolean = f
 /** Returns the commands that a sandbox lacks. */
 async function probe({ config }: Run, backend: Backend, commands: string[]): Promise<string[]> {
   await using sandbox = await Sandbox.start(backend, new Gateway(config));
-  const args = ["git", ...commands];
-  const missing = await sandbox.sh('for tool; do command -v "$tool" >/dev/null || echo "$tool"; done', { args });
-  if (missing.startsWith("git\n")) throw new Failure("git is missing inside it");
+  const missing = await missingIn(sandbox, ["git", ...commands]);
+  if (missing.includes("git")) throw new Failure("git is missing inside it");
+  return missing;
+}
+
+export async function missingIn(sandbox: Sandbox, programs: string[], env: Env = {}): Promise<string[]> {
+  const script = 'for tool; do command -v "$tool" >/dev/null || echo "$tool"; done';
+  const missing = await sandbox.sh(script, { args: programs, env });
   return missing.split("\n").filter(Boolean);
 }
