@@ -46,7 +46,12 @@ export const base: Check = async (known) => {
 /** Makes a commit as a landing would, and leaves it on no branch. */
 export const commits: Check = async (known) => {
   const { repo } = need(known, "run");
-  const commit = await userCommit(repo, await repo.sh`git hash-object -w -t tree /dev/null`, [], "A test of identity and signing");
+  const commit = await userCommit(
+    repo,
+    await repo.sh`git hash-object -w -t tree /dev/null`,
+    [],
+    "A test of identity and signing",
+  );
   const who = await repo.sh`git log -1 ${"--format=%cn <%ce>"} ${commit} --`;
   const text = `${signs(repo) ? "signed" : "made"} as ${who}`;
   if (!who.includes(`<${KIT_IDENTITY.GIT_COMMITTER_EMAIL}>`)) return text;

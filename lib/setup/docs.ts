@@ -3,7 +3,7 @@
 import { existsSync, mkdirSync, readdirSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import { readEntries } from "../config/file.ts";
+import { type Entry, readEntries } from "../config/file.ts";
 import { Failure, messageOf } from "../failure.ts";
 import { KIT, kitFile } from "../kit.ts";
 import { isWithin } from "../sandboxes/toolchain.ts";
@@ -91,10 +91,8 @@ function locate(root: string, path: string): { found: string; rest: string } {
 }
 
 function setRules(root: string): string[] {
-  const entryIn = (name: string) =>
-    readEntries(join(root, name), name, (key) => /^(GATE_|AGENT_(SETUP|REGENERATE|NOTIFY)$)/.test(key)).find(
-      ({ key }) => key === "AGENT_RULES",
-    );
+  const entryIn = (name: string): Entry | undefined =>
+    readEntries(join(root, name), name, () => true).find(({ key }) => key === "AGENT_RULES");
   const shared = entryIn("agent.config");
   const own = [entryIn("agent.config.local"), shared].find((entry) => entry?.value.trim());
   if (own) return ["left", `AGENT_RULES, which ${own.where} sets to ${own.value}`];
