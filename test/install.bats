@@ -18,7 +18,13 @@ setup_file() {
   git -C "$SOURCE" -c user.name=Kit -c user.email=kit@example.com -c commit.gpgSign=false commit -qm "Initial commit"
 }
 
-teardown() { stop_launcher; }
+# tsx caches what it compiles by path, so the projects take turns in one place.
+setup() { new_project "$BATS_FILE_TMPDIR/my shop"; }
+
+teardown() {
+  stop_launcher
+  rm -rf "$BATS_FILE_TMPDIR/my shop"
+}
 
 # Runs a command with a real npm. Its downloads are shared with the developer's cache, and what npx unpacks is not.
 with_npm() {
@@ -31,8 +37,10 @@ with_npm() {
     npm_config_audit=false npm_config_update_notifier=false "$@"
 }
 
-needs_registry() {
+npx_install() {
+  if with_npm npx "$1" install; then return; fi
   with_npm npm view tsx version --fetch-retries=0 --fetch-timeout=20000 >/dev/null 2>&1 || skip "npm's registry cannot be reached"
+  return 1
 }
 
 # Saves a copy its own `npm ci`.
@@ -50,7 +58,6 @@ lands_tickets() {
 }
 
 @test "from the checkout, beside a Makefile, scripts/ and lib/: tickets land, and an edited step is used and survives an update" {
-  new_project
   mkdir scripts lib
   echo mine | tee scripts/run.ts lib/run.ts
   printf 'export N = 99\nexport REPO = shop/shop\nbuild:\n\t@echo built $(N)' >Makefile
@@ -68,7 +75,7 @@ lands_tickets() {
   has "$output" "sync-template"
   lacks "$output" "own checkout"
 
-  echo "process.stderr.write('my own review step\n');" >>.nightcrew/scripts/steps/review.ts
+  echo "console.error('my own review step');" >>.nightcrew/scripts/steps/review.ts
   run -0 lands_tickets
   has "$output" "my own review step"
   commit "Tickets"
@@ -79,19 +86,20 @@ lands_tickets() {
   cd "$BATS_TEST_TMPDIR/newer"
   { echo "// Newer" && cat "$SOURCE/scripts/steps/review.ts"; } >scripts/steps/review.ts
   printf '\n## 9.0.0\n\n### Upgrade steps\n\n- Feed the cat.\n' >>CHANGELOG.md
-  git clone -q --depth 1 "file://$PROJECT" ../clone
-  cd ../clone
+  mv "$PROJECT" ../first
+  git clone -q --depth 1 "file://$BATS_TEST_TMPDIR/first" "$PROJECT"
+  cd "$PROJECT"
   lend_packages .nightcrew
-  run -0 make sync-template FROM=../newer
+  run -0 make sync-template FROM="$BATS_TEST_TMPDIR/newer"
   has "$output" "Feed the cat."
   same "$(head -1 .nightcrew/scripts/steps/review.ts)" "// Newer"
   has "$(tail -1 .nightcrew/scripts/steps/review.ts)" "my own review step"
 
   echo mine >>.nightcrew/prompts/review.md
-  echo theirs >>../newer/prompts/review.md
+  echo theirs >>"$BATS_TEST_TMPDIR"/newer/prompts/review.md
   mkdir -p .git/nightcrew/locks
   (cd .nightcrew && exec node --import tsx -e 'import("./lib/lock.ts").then(({ Locks }) => new Locks("../.git/nightcrew/locks").take("launcher")); setTimeout(() => {}, 60000)') 3>&- &
-  PID=$!
+  export PID=$!
   eventually compgen -G '.git/nightcrew/locks/launcher@*'
   run ! make sync-template
   has "$output" "  .nightcrew/prompts/review.md"
@@ -101,10 +109,8 @@ lands_tickets() {
 }
 
 @test "npx installs from a packed tarball into a project with no package.json, and the copy installs its own packages" {
-  new_project
-  needs_registry
   tarball=$BATS_TEST_TMPDIR/$(cd "$BATS_TEST_TMPDIR" && with_npm npm pack --loglevel=error "$SOURCE")
-  with_npm npx "file:$tarball" install
+  npx_install "file:$tarball"
   same "$(cat .nightcrew/source.txt)" "$(cd "$BATS_TEST_TMPDIR" && pwd -P)/${tarball##*/}"
   has "$(with_npm make help)" "agent-run"
   lands_tickets
@@ -113,26 +119,24 @@ lands_tickets() {
   has "$(make sync-template FROM="$SOURCE")" "No file to update"
 }
 
-@test "npx installs from a git URL into a path with a space" {
-  new_project "$BATS_TEST_TMPDIR/my shop"
-  needs_registry
-  with_npm npx "git+file://$SOURCE" install
+@test "npx installs from a git URL into a path with a space, and updates from there" {
+  npx_install "git+file://$SOURCE"
   lend_packages .nightcrew
   lands_tickets
   has "$(make sync-template)" "No file to update from git+file://$SOURCE"
 }
 
 @test "agent-init moves the kit aside in a repository made from the template" {
-  scratch_home
-  git clone -q "$SOURCE" "$BATS_TEST_TMPDIR/shop"
-  cd "$BATS_TEST_TMPDIR/shop"
+  cd .. && rm -rf "$PROJECT"
+  git clone -q "$SOURCE" "$PROJECT"
+  cd "$PROJECT"
   lend_packages .
   echo "Be brief." >>prompts/review.md
   echo mine >lib/mine.py
   make agent-init
   same "$(find . -mindepth 1 -maxdepth 1 | LC_ALL=C sort | xargs)" "./.git ./.gitattributes ./.gitignore ./.nightcrew ./Makefile ./README.md ./agent.config ./lib"
   same "$(ls lib)" mine.py
-  same "$(head -1 README.md)" "# shop"
+  same "$(head -1 README.md)" "# my shop"
   lacks "$(grep -v '^#' agent.config)" "npm ci"
   has "$(make sync-template FROM="$SOURCE")" "No file to update"
   same "$(tail -1 .nightcrew/prompts/review.md)" "Be brief."

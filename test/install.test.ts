@@ -48,9 +48,9 @@ const smallKit = (files) =>
     ...files,
   });
 
-async function installed(kit) {
+async function installed(kit, root = write({})) {
   using store = await Store.open();
-  const [root, tree] = [write({}), await shippedTree(store, kit)];
+  const tree = await shippedTree(store, kit, root);
   await createCopy(store, root, { files: tree, pristine: tree }, [kit]);
   return join(root, ".nightcrew");
 }
@@ -137,6 +137,16 @@ test("an update reads a tarball or a git URL with a tag, and a bad source change
   write({ "pristine.bundle": "damaged" }, copy);
   await assert.rejects(updateCopy(copy, kit), /missing or damaged/);
   assert.deepEqual([read(copy, "lib/a"), rememberedSources(copy)], ["1\n", [`file://${kit}#v1`]]);
+});
+
+test("scripts are marked for an ESLint that would read them, until the project ignores the copy", async () => {
+  const kit = smallKit({ "lib/a.ts": "// Summary: A\n\nrun();\n" });
+  const root = write({ "eslint.config.js": "export default [];" });
+  const copy = await installed(kit, root);
+  assert.match(read(copy, "lib/a.ts"), /^\/\/ Summary: A\n\/\* eslint-disable .*\n\nrun/);
+  write({ "eslint.config.js": 'export default [{ ignores: [".nightcrew/"] }];' }, root);
+  await updateCopy(copy, kit);
+  assert.equal(read(copy, "lib/a.ts"), read(kit, "lib/a.ts"));
 });
 
 test("no credential of a URL is recorded", async () => {

@@ -4,6 +4,7 @@ import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, renameSync,
 import { join, relative } from "node:path";
 import { Failure } from "../failure.ts";
 import { normalized } from "../text-file.ts";
+import { disableEslint, eslintWouldRead } from "./eslint.ts";
 import type { Store } from "./store.ts";
 
 export const COPY = ".nightcrew";
@@ -30,8 +31,8 @@ export function shippedBy(kit: string): (path: string) => boolean {
   };
 }
 
-/** The tree of a fresh copy of the kit in `kit`. */
-export async function shippedTree(store: Store, kit: string, shownAs: string = kit): Promise<string> {
+/** The tree of a fresh copy of the kit in `kit`, for the project in `root`. */
+export async function shippedTree(store: Store, kit: string, root: string, shownAs: string = kit): Promise<string> {
   const missing = NEEDED.find((path) => !existsSync(join(kit, path)));
   if (missing)
     throw new Failure(`${shownAs} is not a whole Nightcrew kit: it has no ${missing}; use a clone of the kit`);
@@ -44,6 +45,7 @@ export async function shippedTree(store: Store, kit: string, shownAs: string = k
     });
   for (const name of readdirSync(join(kit, EXTRAS)).filter((name) => name.endsWith(".in")))
     cpSync(join(kit, EXTRAS, name), join(stage, name.slice(0, -".in".length)));
+  if (eslintWouldRead(root, COPY)) disableEslint(stage);
   return store.read(stage);
 }
 

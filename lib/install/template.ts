@@ -61,7 +61,7 @@ export async function adoptTemplate(root: string): Promise<boolean> {
     rmSync(join(current, path));
     if (existsSync(join(root, path))) cpSync(join(root, path), join(current, path));
   }
-  const [pristine, files] = await Promise.all([shippedTree(store, original), shippedTree(store, current)]);
+  const [pristine, files] = await Promise.all([shippedTree(store, original, root), shippedTree(store, current, root)]);
   await createCopy(store, root, { files, pristine }, []);
   for (const path of ofKit) if (!kept.includes(path)) remove(root, path);
   if (existsSync(join(root, "node_modules"))) renameSync(join(root, "node_modules"), join(root, COPY, "node_modules"));

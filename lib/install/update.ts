@@ -1,6 +1,6 @@
 // The three-way merge of a copy: what was shipped, what the user made of it, and what is shipped now.
 
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { Failure } from "../failure.ts";
 import { newUpgradeSteps } from "./changelog.ts";
 import { PRISTINE, rememberSources, SOURCES, shippedTree } from "./copy.ts";
@@ -28,7 +28,10 @@ export async function updateCopy(
     throw new Failure(`${join(copy, PRISTINE)} is missing or damaged; bring it back with git restore, and try again`);
   const shown = withoutCredential(source);
   const kit = await fetchKit(store, source);
-  const [shipped, yours] = await Promise.all([shippedTree(store, kit, shown), store.read(copy, [PRISTINE, SOURCES])]);
+  const [shipped, yours] = await Promise.all([
+    shippedTree(store, kit, dirname(copy), shown),
+    store.read(copy, [PRISTINE, SOURCES]),
+  ]);
   const { tree, conflicts } = await store.merge(base, yours, shipped);
 
   if (!dryRun) {

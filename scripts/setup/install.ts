@@ -33,7 +33,7 @@ async function copyKit(root: string): Promise<boolean> {
   if (lstatSync(copy, { throwIfNoEntry: false }))
     throw new Failure(`${copy} is in the way, and is not a copy of the kit; move it, and install again`);
   using store = await Store.open();
-  const tree = await shippedTree(store, KIT);
+  const tree = await shippedTree(store, KIT, root);
   await createCopy(store, root, { files: tree, pristine: tree }, await sourcesOf(KIT));
   return true;
 }
