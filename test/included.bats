@@ -38,7 +38,7 @@ theirs() { printf '%s\n' "$@" '-include .nightcrew/nightcrew.mk' >Makefile; }
 
 @test "neither a match-anything rule nor a file of the same name stops a command" {
   mkdir gates && touch land agent-run sync-template
-  theirs '%: ; @echo caught $@'
+  theirs '%: force ; @echo caught $@' '.PHONY: force Makefile'
   for goal in gates land agent-run sync-template; do has "$(make $goal)" "kit "; done
   lacks "$(make gates)" "caught .nightcrew"
   same "$(make html)" "caught html"
