@@ -124,7 +124,7 @@ CASES
 
 @test "make help lists every target, in the words of its script's header" {
   run -0 mk
-  while read -r target; do has "$output" "  $target "; done < <(sed -n 's/^\([a-z-]*\): .*(run).*/\1/p' "$KIT/Makefile")
+  while read -r target; do has "$output" "  $target "; done < <(sed -n '/^## /,$s/^\([a-z-]*\): .*(run).*/\1/p' "$KIT/Makefile")
 
   copy_kit kit
   ln -s "$KIT/node_modules" "$COPY/node_modules"
