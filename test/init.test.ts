@@ -55,10 +55,15 @@ const STACKS = {
     npm({ ...tested, packageManager: "pnpm@9.0.0" }, { "pnpm-lock.yaml": "" }),
     "pnpm install --frozen-lockfile",
     "pnpm test",
-    "pnpm",
+    "pnpm@9.0.0",
   ],
   "Yarn 1": [{ "package.json": tested, "yarn.lock": "" }, "yarn install --frozen-lockfile", "yarn test", "yarn"],
-  "Yarn 4": [{ "package.json": tested, "yarn.lock": "__metadata:\n" }, "yarn install --immutable", "yarn test", "yarn"],
+  "Yarn 4": [
+    { "package.json": tested, "yarn.lock": "__metadata:\n" },
+    "yarn install --immutable",
+    "yarn test",
+    "yarn@4",
+  ],
   Bun: [{ "package.json": {}, "bun.lock": "", "a.test.ts": "" }, "bun install --frozen-lockfile", "bun test", "bun"],
   uv: [
     {

@@ -30,12 +30,8 @@ from_pypi() {
   program "$1" "/opt/$1/bin/$1"
 }
 
-# from_corepack NAME VERSION. In a sandbox, Corepack fetches the version that package.json names, or else this one.
-from_corepack() {
-  [ -d /opt/corepack ] || npm install --global --prefix /opt/corepack --no-audit --no-fund corepack@0.34
-  program "$1" "env NODE_USE_ENV_PROXY=1 COREPACK_ENABLE_DOWNLOAD_PROMPT=0 COREPACK_ENABLE_AUTO_PIN=0 sh /opt/corepack/$1.sh"
-  cat >"/opt/corepack/$1.sh" <<SCRIPT
-grep -qs '"$1"' "\$HOME/.cache/node/corepack/lastKnownGood.json" || /opt/corepack/bin/corepack install --global $1@$2 >&2
-exec /opt/corepack/bin/corepack $1 "\$@"
-SCRIPT
+# from_npm NAME PACKAGE@VERSION
+from_npm() {
+  npm_config_allow_scripts=${2%@*} npm install --global --prefix "/opt/$1" --no-audit --no-fund "$2"
+  program "$1" "/opt/$1/bin/$1"
 }

@@ -1,6 +1,6 @@
 #!/bin/sh
-# pnpm, through Corepack.
+# pnpm, from npm. From version 10, it fetches the version that package.json names by itself.
 # shellcheck source=docker/toolchains/_shared.sh
 . ./_shared.sh
 
-from_corepack pnpm "${1:-10}"
+from_npm pnpm "pnpm@${1:-10}"

@@ -1,6 +1,9 @@
 #!/bin/sh
-# Yarn, through Corepack. Yarn 1 hands over to a release that the project commits.
+# Yarn, from npm. Any version hands over to a release that the project commits.
 # shellcheck source=docker/toolchains/_shared.sh
 . ./_shared.sh
 
-from_corepack yarn "${1:-1}"
+case ${1:-1} in
+  1 | 1.*) from_npm yarn "yarn@${1:-1}" ;;
+  *) from_npm yarn "@yarnpkg/cli-dist@$1" ;;
+esac

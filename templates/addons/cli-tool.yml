@@ -12,5 +12,6 @@ rules: |
 title: Scaffold the command-line tool
 scaffold: |
   npx --yes oclif@4 generate {{folder}} --yes --package-manager npm --module-type ESM
+  cd {{folder}}
 finish: |
   - Name the package and its program after this project, and keep one example command with its test.

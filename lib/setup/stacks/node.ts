@@ -1,6 +1,6 @@
 // npm, pnpm, Yarn and Bun.
 
-import { type Ecosystem, type Folder, firstOf, matching, parsed, type Stack, versionOf } from "./stack.ts";
+import { type Ecosystem, type Folder, firstOf, matching, parsed, pinned, type Stack, versionOf } from "./stack.ts";
 
 interface Manifest {
   packageManager: string;
@@ -102,6 +102,13 @@ function managerOf(folder: Folder): keyof typeof MANAGERS {
   return (name === "yarn" && isBerry ? "berry" : name) as keyof typeof MANAGERS;
 }
 
+/** The version that package.json names, or else one that can read the lockfile. */
+function managerVersion(folder: Folder, kind: string): string | undefined {
+  const named = /^\w+@(\d+(?:\.\d+)*)/.exec(manifestAt(folder, "package.json").packageManager ?? "")?.[1];
+  const format = /^lockfileVersion: '?(\d+)/.exec(folder.text("pnpm-lock.yaml"))?.[1] ?? "";
+  return named ?? { berry: "4", pnpm: { 5: "7", 6: "8" }[format] }[kind];
+}
+
 /** A test runner's own command line, less the flag that makes it watch. */
 function withoutWatching(script: string, exec: string): string | undefined {
   const once = script.replace(new RegExp(WATCH_FLAG, "g"), "").replace(/^vitest(?! run)/, "vitest run");
@@ -155,7 +162,7 @@ function detect(folder: Folder): Stack {
   const major = Number.parseInt(versionOf(folder, "nodejs", ".nvmrc", ".node-version") ?? "", 10);
   return {
     name: tool,
-    toolchains: tool === "npm" ? [] : [tool],
+    toolchains: tool === "npm" ? [] : [pinned(tool, managerVersion(folder, kind))],
     image: major >= 20 ? `docker.io/library/node:${major}-bookworm` : undefined,
     setup: lock ? frozen : loose,
     inputs: readsSource(folder, members)
