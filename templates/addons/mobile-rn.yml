@@ -19,3 +19,4 @@ scaffold: |
   npm pkg set jest.preset=jest-expo
 finish: |
   - Add a Jest test of the first screen, with `@testing-library/react-native`.
+  - Add `"types": ["jest"]` to the compiler options in `tsconfig.json`.
