@@ -57,8 +57,9 @@ export function plainCommand(meta: ImportMeta, main: (args: Args) => Promise<unk
       process.exitCode = typeof code === "number" ? code : 0;
     },
     (error) => {
-      const detail =
-        process.env.DEBUG && error instanceof Error ? plain(error.stack ?? "") : oneLine(messageOf(error), 2000);
+      const deleted = /^Cannot find module '(\..*\.ts)'/.exec(messageOf(error))?.[1];
+      const message = deleted ? `this needs ${deleted}, which this copy of the kit does not have` : messageOf(error);
+      const detail = process.env.DEBUG && error instanceof Error ? plain(error.stack ?? "") : oneLine(message, 2000);
       process.stderr.write(`nightcrew: ${detail}\n`);
       process.exitCode = error instanceof Failure ? error.exitCode : 1;
     },

@@ -43,15 +43,31 @@ is_current() {
       if (packages["node_modules/" + name]?.version !== version) process.exit(1);' 2>/dev/null
 }
 
-if [[ ! -f node_modules/.package-lock.json || ! -d node_modules/$needed ]] || ! is_current; then
+is_installed() { [[ -f node_modules/.package-lock.json && -d node_modules/$needed ]] && is_current; }
+
+install() {
   command -v npm >/dev/null || fail "npm is not installed; the kit needs it once, to install its packages"
   echo "nightcrew: installing the kit's npm packages" >&2
   npm ci $packages --ignore-scripts --no-audit --no-fund --loglevel=error </dev/null >&2 || fail "npm ci failed in $PWD; check your network and npm settings"
-  rm -f $installed
+  cp package-lock.json $installed
+}
+
+# A status line can start a second command during the install. The link names the process that is installing.
+if [ -L .installing ] || ! is_installed; then
+  until ln -s $$ .installing 2>/dev/null; do
+    [ -w . ] || fail "the kit's packages are not installed, and $PWD cannot be written"
+    ((SECONDS < 600)) || fail "another command is still installing packages; if none is, remove $PWD/.installing"
+    if kill -0 "$(readlink .installing)" 2>/dev/null; then sleep 0.2; else rm -f .installing; fi
+  done
+  trap 'rm -f .installing' EXIT
+  is_installed || install
+  rm -f .installing
+  trap - EXIT
 fi
 [ -f $installed ] || cp package-lock.json $installed 2>/dev/null || true
 
 case $script in
   *.sh) exec bash "$script" "$@" ;;
-  *) exec node --import tsx "$script" "$@" ;;
+  *.mts) exec node --import tsx "$script" "$@" ;;
+  *) exec node scripts/load.cjs "$PWD/$script" "$@" ;;
 esac

@@ -11,7 +11,7 @@ run_file() {
   local tap=$1/${2##*/}.tap started=$SECONDS
   case $2 in
     *.bats) node_modules/bats/bin/bats --tap --print-output-on-failure "$2" ;;
-    *) node --import tsx --test --test-reporter=tap "$2" ;;
+    *) node --import tsx --test-reporter=tap "$2" ;;
   esac >"$tap" 2>&1 </dev/null || grep -q '^ *not ok' "$tap" || echo "not ok - $2 did not run to its end" >>"$tap"
   if grep -q '^ *not ok' "$tap"; then grep -v '^ *ok ' "$tap"; fi
   echo "$2: $(grep -c '^ *ok ' "$tap") ok, $(grep -c '^ *not ok' "$tap") not ok, $((SECONDS - started)) s"

@@ -12,22 +12,25 @@ const DAY_MS = 86_400_000;
 // It starts a day early, for an engine whose clock is behind.
 const VALIDITY = { notBefore: new Date(Date.now() - DAY_MS), notAfter: new Date(Date.now() + 800 * DAY_MS) };
 
-const keys = await webcrypto.subtle.generateKey(ALGORITHM, false, ["sign", "verify"]);
-const root = await x509.X509CertificateGenerator.createSelfSigned({
-  ...VALIDITY,
-  name: `CN=Nightcrew gateway ${webcrypto.randomUUID()}`,
-  keys,
-  signingAlgorithm: ALGORITHM,
-  extensions: [
-    new x509.BasicConstraintsExtension(true, 0, true),
-    new x509.KeyUsagesExtension(x509.KeyUsageFlags.keyCertSign, true),
-    await x509.SubjectKeyIdentifierExtension.create(keys.publicKey),
-  ],
+const authority = webcrypto.subtle.generateKey(ALGORITHM, false, ["sign", "verify"]).then(async (keys) => {
+  const root = await x509.X509CertificateGenerator.createSelfSigned({
+    ...VALIDITY,
+    name: `CN=Nightcrew gateway ${webcrypto.randomUUID()}`,
+    keys,
+    signingAlgorithm: ALGORITHM,
+    extensions: [
+      new x509.BasicConstraintsExtension(true, 0, true),
+      new x509.KeyUsagesExtension(x509.KeyUsageFlags.keyCertSign, true),
+      await x509.SubjectKeyIdentifierExtension.create(keys.publicKey),
+    ],
+  });
+  return { keys, root };
 });
 
-export const certificate: string = root.toString("pem");
+export const certificate: Promise<string> = authority.then(({ root }) => root.toString("pem"));
 
 async function issue(host: string): Promise<{ key: string; cert: string }> {
+  const { keys, root } = await authority;
   const { publicKey, privateKey } = await webcrypto.subtle.generateKey(ALGORITHM, true, ["sign", "verify"]);
   const leaf = await x509.X509CertificateGenerator.create({
     ...VALIDITY,

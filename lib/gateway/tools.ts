@@ -24,7 +24,7 @@ export async function toolSettings(registries: Registries, folder: string): Prom
 
   const extra = extraAuthorities();
   if (registries.logins.some(({ url, authorization }) => authorization && url.protocol === "https:"))
-    extra.push((await import("./authority.ts")).certificate);
+    extra.push(await (await import("./authority.ts")).certificate);
   if (extra.length > 0) {
     add("extra.pem", extra.join("\n"), ["NODE_EXTRA_CA_CERTS"]);
     add("all.pem", withUsualAuthorities(extra).join("\n"), BUNDLE_VARIABLES);

@@ -41,7 +41,7 @@ export async function* measure(): AsyncIterable<Figure> {
       const started = performance.now();
       await sh.with({
         cwd: KIT,
-      })`${process.execPath} --require ${join(home, "peak.cjs")} --import tsx scripts/run.ts N=1`;
+      })`${process.execPath} --require ${join(home, "peak.cjs")} scripts/load.cjs ${join(KIT, "scripts/run.ts")} N=1`;
       const seconds = (performance.now() - started) / 1000;
       const logs = join(project, ".git/nightcrew/logs");
       const bytes = readdirSync(logs).reduce((sum, file) => sum + statSync(join(logs, file)).size, 0);

@@ -88,7 +88,7 @@ fake_model() {
 
 # The name that the kit gives to this project's containers, images and cache folder.
 project_id() {
-  (cd "$KIT" && as_user node --import tsx -e 'import("./lib/sandboxes/backend.ts").then(({ projectId }) => console.log(projectId(process.argv[1])))' "$(cd "$PROJECT/.git" && pwd -P)")
+  (cd "$KIT" && as_user node -r tsx/cjs -p 'require("./lib/sandboxes/backend.ts").projectId(process.argv[1])' "$(cd "$PROJECT/.git" && pwd -P)")
 }
 
 # For teardown: ends the test's servers, and removes what the project has in an engine.

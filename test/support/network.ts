@@ -15,9 +15,10 @@ import type { Gateway } from "../../lib/gateway/gateway.ts";
 type Scope = Pick<TestContext, "after">;
 
 /** A second copy of the module is a second authority, which stands for a company's own. */
-export const company: typeof import("../../lib/gateway/authority.ts") = await import(
+const authority: typeof import("../../lib/gateway/authority.ts") = await import(
   `${new URL("../../lib/gateway/authority.ts", import.meta.url)}?company`
 );
+export const company = { ...authority, certificate: await authority.certificate };
 
 /** For one test: an empty home, and only these variables and one that trusts the company. Returns the home. */
 export function host(t: Scope, env: Record<string, string> = {}, files: Record<string, string> = {}): string {

@@ -9,7 +9,7 @@ fake_github() {
   git remote add origin "$REMOTE"
   git push -qu origin main
   cd "$KIT" || return
-  serve node --import tsx test/support/github/server.ts "$REMOTE"
+  serve node scripts/load.cjs "$KIT"/test/support/github/server.ts "$REMOTE"
   cd "$PROJECT" || return
   export GITHUB_API_URL=http://127.0.0.1:$PORT GITHUB_REPOSITORY=acme/shop GH_TOKEN=token-kit
 }
