@@ -58,7 +58,9 @@ export function shell(options: Options = {}): Shell {
   const attempt: Tag<Result> = async (pieces, ...args) => {
     // zx decodes each chunk alone, which breaks a letter that straddles two. So the bytes are kept here.
     const store = { stdout: [] as Buffer[], stderr: [] as Buffer[], stdall: [] as Buffer[] };
-    const running = $({ cwd, env, input, store, detached: true, nothrow: true, quiet: true })(pieces, ...args);
+    const running = $({ cwd, env, store, detached: true, nothrow: true, quiet: true })(pieces, ...args);
+    // zx's own `input` leaves stdin open when it is empty, and crashes on a command that does not read it all.
+    running.stdin.on("error", () => {}).end(input);
     const end = (): void => {
       store.stderr.push(Buffer.from(`\nno answer in ${seconds} s`));
       killGroup(running.pid);

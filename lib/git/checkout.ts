@@ -7,8 +7,18 @@ import { Waiting } from "../failure.ts";
 import type { Change } from "./changes.ts";
 import { type Repo, tipOf } from "./repo.ts";
 
+function gitDirsOf({ gitDir }: Repo): string[] {
+  const linked = join(gitDir, "worktrees");
+  return [gitDir, ...(existsSync(linked) ? readdirSync(linked).map((name) => join(linked, name)) : [])];
+}
+
 /** The working folders in which a branch is checked out, with the commit that each is at. */
 export async function checkoutsOf(repo: Repo, branch: string): Promise<{ folder: string; commit: string }[]> {
+  // The files settle most cases with no process. With reftable, HEAD names no real branch.
+  const heads = [`ref: refs/heads/${branch}`, "ref: refs/heads/.invalid"];
+  const mayBe = (head: string): boolean =>
+    existsSync(head) && (lstatSync(head).isSymbolicLink() || heads.includes(readFileSync(head, "utf8").trim()));
+  if (!gitDirsOf(repo).some((gitDir) => mayBe(join(gitDir, "HEAD")))) return [];
   const listed = await repo.sh`git worktree list --porcelain -z`;
   return [...listed.matchAll(/worktree ([^\0]*)\0HEAD (\w+)\0branch ([^\0]*)\0/g)]
     .filter(([, folder = "", , ref]) => ref === `refs/heads/${branch}` && existsSync(folder))
@@ -17,10 +27,8 @@ export async function checkoutsOf(repo: Repo, branch: string): Promise<{ folder:
 
 /** The operation that the user has under way on a branch, in any worktree: "rebase", "merge" and so on. */
 export function operationOn(repo: Repo, branch: string): string | undefined {
-  const linked = join(repo.gitDir, "worktrees");
-  const gitDirs = [repo.gitDir, ...(existsSync(linked) ? readdirSync(linked).map((name) => join(linked, name)) : [])];
   const ref = `refs/heads/${branch}`;
-  for (const gitDir of gitDirs) {
+  for (const gitDir of gitDirsOf(repo)) {
     const has = (file: string): boolean => existsSync(join(gitDir, file));
     const says = (file: string, line: string): boolean =>
       has(file) && readFileSync(join(gitDir, file), "utf8").split("\n").includes(line);

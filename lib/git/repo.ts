@@ -4,6 +4,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { Failure, lastLine } from "../failure.ts";
 import { type Env, hostEnv, type Shell, shell } from "../shell.ts";
+import { Objects } from "./objects.ts";
 
 export interface Repo {
   /** The user's working folder. */
@@ -20,6 +21,7 @@ export interface Repo {
   /** The user's git settings, with lower-case section and key names. */
   settings: Map<string, string>;
   sh: Shell;
+  objects: Objects;
 }
 
 const GIT_VARIABLES =
@@ -30,15 +32,12 @@ type Place = Pick<Repo, "root" | "gitDir" | "state">;
 export async function findRoot(folder: string): Promise<Place> {
   if (!existsSync(folder)) throw new Failure(`${folder} does not exist; REPO= takes the path of a git repository`);
   const sh = shell({ cwd: folder, env: hostEnv(GIT_VARIABLES) });
-  const [version, paths] = await Promise.all([
-    sh.try`git version`,
-    sh.try`git rev-parse --path-format=absolute --show-toplevel --git-common-dir`,
-  ]);
-  const [found, major, minor] = /(\d+)\.(\d+)\S*/.exec(version.stdout) ?? [];
+  const paths = await sh.try`git version && git rev-parse --path-format=absolute --show-toplevel --git-common-dir`;
+  const [version = "", root, gitDir] = paths.stdout.split("\n");
+  const [found, major, minor] = /(\d+)\.(\d+)\S*/.exec(version) ?? [];
   if (!found) throw new Failure("git is not installed; install git 2.38 or later");
   if (Number(major) * 1000 + Number(minor) < 2038)
     throw new Failure(`git ${found} is too old; install git 2.38 or later`);
-  const [root, gitDir] = paths.stdout.split("\n");
   if (paths.code !== 0 || !root || !gitDir) {
     throw new Failure(
       `${folder} is not a git working folder (${lastLine(paths.stderr)}); run make there, or pass REPO=<path>`,
@@ -49,31 +48,28 @@ export async function findRoot(folder: string): Promise<Place> {
 
 export async function openRepo(place: Place, namedBase: string): Promise<Repo> {
   const user = shell({ cwd: place.root, env: hostEnv(GIT_VARIABLES) });
-  const [listed, base] = await Promise.all([user`git config --list -z`, namedBase || defaultBranch(user)]);
+  const [listed, refs] = await Promise.all([
+    user`git config --list -z`,
+    namedBase || user`git for-each-ref ${"--format=%(refname) %(symref)"} refs/heads refs/remotes/origin/HEAD`,
+  ]);
   const settings = new Map(
     listed.split("\0").map((entry): [string, string] => {
       const [key = "", ...value] = entry.split("\n");
       return [key, value.length > 0 ? value.join("\n") : "true"];
     }),
   );
+  const base = namedBase || (await defaultBranch(user, refs, settings.get("init.defaultbranch")));
   const sh = user.with({ env: safeGitEnv(settings, base) });
-  return { ...place, base, baseRef: `refs/heads/${base}`, settings, sh };
+  return { ...place, base, baseRef: `refs/heads/${base}`, settings, sh, objects: new Objects(place.root, sh.env) };
 }
 
 /** The remote's default branch, else the usual names, else the branch that is checked out. */
-async function defaultBranch(sh: Shell): Promise<string> {
-  const [remote, configured, current, local] = await Promise.all([
-    sh.try`git symbolic-ref -q refs/remotes/origin/HEAD`,
-    sh.try`git config init.defaultBranch`,
-    sh.try`git symbolic-ref -q HEAD`,
-    sh`git for-each-ref ${"--format=%(refname:lstrip=2)"} refs/heads`,
-  ]);
-  const name = (ref: string): string => ref.trim().replace(/^refs\/(heads|remotes\/origin)\//, "");
-  const usual = [name(remote.stdout), "main", "master", name(configured.stdout), "trunk", "develop"];
-  const branches = local.split("\n").filter((branch) => branch && !branch.startsWith("agent/"));
+async function defaultBranch(sh: Shell, refs: string, configured: string = ""): Promise<string> {
+  const remote = /^refs\/remotes\/origin\/HEAD refs\/remotes\/origin\/(.+)/m.exec(refs)?.[1] ?? "";
+  const branches: string[] = refs.match(/(?<=^refs\/heads\/)(?!agent\/)[^ ]+/gm) ?? [];
   const chosen =
-    usual.find((branch) => branches.includes(branch)) ??
-    (branches.length <= 1 && (branches[0] ?? name(current.stdout)));
+    [remote, "main", "master", configured, "trunk", "develop"].find((branch) => branches.includes(branch)) ??
+    (branches.length <= 1 && (branches[0] ?? (await sh`git branch --show-current`)));
   if (!chosen) throw new Failure("cannot tell which branch is the default; set AGENT_BASE=<branch> in agent.config");
   return chosen;
 }
@@ -119,8 +115,7 @@ export function tipOf(repo: Repo, branch: string): Promise<string | undefined> {
 }
 
 async function commitAt(repo: Repo, ref: string): Promise<string | undefined> {
-  const { stdout } = await repo.sh.try`git rev-parse -q --verify ${`${ref}^{commit}`}`;
-  return stdout.trim() || undefined;
+  return (await repo.objects.find(`${ref}^{commit}`))?.id;
 }
 
 /** For pull requests, this is the base as it was last fetched. */
@@ -142,8 +137,8 @@ export async function mergeBase(repo: Repo, a: string, b: string): Promise<strin
 
 /** A file's text in a commit or tree, if it is there. */
 export async function fileAt(repo: Repo, commit: string, path: string): Promise<string | undefined> {
-  const { code, stdout } = await repo.sh.try`git cat-file blob ${`${commit}:${path}`}`;
-  return code === 0 ? stdout : undefined;
+  const object = await repo.objects.find(`${commit}:${path}`, "contents");
+  return object?.type === "blob" ? object.bytes.toString() : undefined;
 }
 
 export function short(commit: string): string {
