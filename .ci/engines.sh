@@ -17,7 +17,7 @@ pause=$dir/run/libpod/tmp/pause.pid
 pause_name='(catatonit|podman)'
 
 install_packages() {
-  local packages=(openssh-client procps podman catatonit bubblewrap iproute2 debootstrap debian-archive-keyring uidmap shellcheck procps)
+  local packages=(openssh-client procps podman catatonit bubblewrap iproute2 debootstrap debian-archive-keyring uidmap shellcheck tmux systemd python3-venv)
   # Docker's own packages conflict with the distribution's.
   command -v dockerd >/dev/null && command -v runc >/dev/null || packages+=(docker.io runc)
   [ "$(dpkg-query -W -f '${Status}\n' "${packages[@]}" 2>/dev/null | grep -c 'ok installed')" = ${#packages[@]} ] && return

@@ -8,6 +8,7 @@ import type { Config } from "./config/config.ts";
 import { Failure } from "./failure.ts";
 import { baseCommit } from "./git/repo.ts";
 import { checkSigning, checkSupported } from "./git/supported.ts";
+import { checkedLog } from "./record/progress-log.ts";
 import { perRun, type Run } from "./run.ts";
 import { dollars } from "./spend/ledger.ts";
 import { say } from "./terminal.ts";
@@ -29,6 +30,7 @@ export async function checkAgents(run: Run): Promise<void> {
   await checkGates(run);
   await checkSigning(repo, await baseCommit(repo));
   projectRules(run);
+  await checkedLog(run);
   capabilitiesOf(run);
   await sayBilling(run, agentsInUse(repo.root, config));
 

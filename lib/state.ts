@@ -83,7 +83,8 @@ export class State {
         if (this.green.size > MAX_GREEN) this.green.delete(this.green.values().next().value as string);
         break;
       case "pass": {
-        const crashed = this.crashes[isWriter(event.step) ? "writers" : "reviewers"];
+        const kind = isWriter(event.step) ? "writers" : "reviewers";
+        const crashed = isErrand(event.step) ? new Set<string>() : this.crashes[kind];
         if (event.crashed) crashed.add(event.ticket);
         else crashed.clear();
         {

@@ -6,6 +6,7 @@ import { dirname, join } from "node:path";
 import test from "node:test";
 import { loadConfig } from "../lib/config/config.ts";
 import { findRoot, openRepo } from "../lib/git/repo.ts";
+import { controlsOf } from "../lib/landing/controls.ts";
 import { ensureImage } from "../lib/sandboxes/image.ts";
 import { imageParts } from "../lib/sandboxes/image-parts.ts";
 
@@ -53,6 +54,18 @@ test("promise 4: a project's Dockerfile sees its own folder as it is on the base
   assert.equal(it.git("status", "--porcelain"), before);
 });
 
+test("promise 4: all that a project's Dockerfile can read is held", async () => {
+  const { root, repo } = await project({ "box/Dockerfile": EXTENDS });
+  const held = async (AGENT_DOCKERFILE) => {
+    const { kindOf } = await controlsOf({ repo, config: loadConfig(root, { AGENT_DOCKERFILE }) });
+    return ["box/a", "Dockerfile", "src/a"].filter(kindOf);
+  };
+  assert.deepEqual(
+    [await held("box/Dockerfile"), await held("Dockerfile"), await held("")],
+    [["box/a"], ["Dockerfile"], []],
+  );
+});
+
 test("a Dockerfile that is not committed, is a link, or does not extend the image is refused", async () => {
   const it = await project({ alone: "FROM scratch", real: EXTENDS });
   symlinkSync("real", join(it.root, "link"));
@@ -88,8 +101,7 @@ test("Docker builds a toolchain and then the project's Dockerfile, again only wh
     AGENT_DOCKERFILE: "box/Dockerfile",
   });
   const { repo } = it;
-  const ensure = () =>
-    ensureImage("docker", { config, repo, project: name, state: repo.state, signal: t.signal, packages: [] });
+  const ensure = () => ensureImage("docker", { config, repo, project: name, signal: t.signal, packages: [] });
 
   const image = await ensure();
   assert.match(docker("run", "--rm", "--network", "none", image, "cat", "/var/tmp/asked", "/note"), /bun@1\.2\none$/);

@@ -11,7 +11,7 @@ import { openWorkspace } from "../sandboxes/workspace.ts";
 import { say } from "../terminal.ts";
 import { lockName } from "../tickets.ts";
 import { errandId, isErrandId, type Ticket } from "../trackers/ticket.ts";
-import { availableAgent } from "./limits.ts";
+import { availableAgent } from "./available.ts";
 import { runAgent } from "./pass.ts";
 import type { Values } from "./prompt.ts";
 

@@ -4,6 +4,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { parse } from "dotenv";
+import { messageOf } from "../failure.ts";
 
 export const SECRETS_FILE: string = join(
   process.env.XDG_CONFIG_HOME || join(homedir(), ".config"),
@@ -32,8 +33,18 @@ export const CREDENTIALS: string[] = [
   "LINEAR_API_KEY",
 ];
 
-const stored: Record<string, string> = existsSync(SECRETS_FILE) ? parse(readFileSync(SECRETS_FILE)) : {};
+const stored: Record<string, string> = existsSync(SECRETS_FILE) ? readStored() : {};
 const guarded = new Set<string>();
+
+/** No command can run without the file, since its values have to be kept out of every log. */
+function readStored(): Record<string, string> {
+  try {
+    return parse(readFileSync(SECRETS_FILE));
+  } catch (error) {
+    console.error(`nightcrew: ${messageOf(error)}; ${SECRETS_FILE} must be a file that you own, with mode 600`);
+    process.exit(1);
+  }
+}
 
 /** An empty variable switches a stored one off. */
 export function secret(name: string): string | undefined {

@@ -6,6 +6,7 @@ import { capabilityPaths } from "../agent/capabilities.ts";
 import { folded, literal, matcher } from "../globs.ts";
 import { KIT } from "../kit.ts";
 import type { Run } from "../run.ts";
+import { dockerContext } from "../sandboxes/image-parts.ts";
 import { TICKET_GLOBS, ticketGlobs } from "../trackers/layouts/find.ts";
 import { linkTargets } from "./links.ts";
 
@@ -145,8 +146,9 @@ export async function controlsOf({ repo, config }: Run): Promise<Controls> {
   const isKit = matcher([
     "/.nightcrew",
     "/agent.config{,.local}",
+    ...fromRoot([dockerContext(repo.root, config)]),
     ...fromRoot([...(KIT === repo.root ? KIT_PARTS : [KIT]), ...adapters, config.AGENT_RULES]),
-    ...fromRoot([...capabilityPaths(repo.root, config), config.AGENT_DOCKERFILE]),
+    ...fromRoot(capabilityPaths(repo.root, config)),
     // It runs in the user's checkout, and an interpreter may add the extension.
     ...fromRoot(pathsNamedIn(config.AGENT_NOTIFY)).flatMap((path) => [path, `${path}.*`]),
   ]);

@@ -1,6 +1,7 @@
 // How long the launcher holds off, after an outage, a usage limit or the daily cap. No ticket is charged for any of them.
 
-import { activeLimits, availableAgent, dailyCap } from "../agent/limits.ts";
+import { availableAgent } from "../agent/available.ts";
+import { activeLimits, dailyCap } from "../agent/limits.ts";
 import { Failure, type Outage, Paused } from "../failure.ts";
 import type { Entry } from "../queue.ts";
 import type { Run } from "../run.ts";

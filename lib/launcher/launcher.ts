@@ -7,6 +7,7 @@ import type { Red } from "../events.ts";
 import { messageOf, Outage } from "../failure.ts";
 import { isInPull } from "../progress.ts";
 import type { Entry } from "../queue.ts";
+import { liftDocsReds } from "../record/docs-gate.ts";
 import { reconcile, sweep } from "../recover.ts";
 import type { Run } from "../run.ts";
 import { say } from "../terminal.ts";
@@ -141,6 +142,7 @@ export class Launcher {
     const wasActive = new Set(this.crew.ids);
     const queue = await this.queue.read();
     for (const { file, message } of queue.problems) this.sayOnce(`${file}: ${message}`);
+    if (await liftDocsReds(this.run, queue.entries)) return "busy";
     await this.crew.stopUnwanted(queue);
     await this.remote.showState(queue);
 

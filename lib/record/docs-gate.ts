@@ -12,7 +12,7 @@ import type { Entry } from "../queue.ts";
 import type { Run } from "../run.ts";
 import { oneLine, say, some } from "../terminal.ts";
 import { lockName } from "../tickets.ts";
-import { slugOf, type Ticket } from "../trackers/ticket.ts";
+import { hasLabel, slugOf, type Ticket } from "../trackers/ticket.ts";
 import { logFile } from "./entries.ts";
 import { moduleFinder, PAGES, pagesOf } from "./modules.ts";
 
@@ -21,7 +21,7 @@ const LABEL = "docs-exempt";
 const TEMPLATE = `${PAGES}/_template.md`;
 
 export function needsPages({ config }: Run, ticket: Ticket): boolean {
-  return config.AGENT_DOCS_GATE.length > 0 && !ticket.labels?.includes(LABEL);
+  return config.AGENT_DOCS_GATE.length > 0 && !hasLabel(ticket, LABEL);
 }
 
 /** `to` is the commit or tree in which this one ticket is merged into `from`. */

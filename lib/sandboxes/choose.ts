@@ -11,6 +11,7 @@ import { type Backend, NotInstalled, projectId } from "./backend.ts";
 import { bwrapBackend } from "./bwrap.ts";
 import { containerBackend } from "./container.ts";
 import { ensureImage } from "./image.ts";
+import { toolchainsOf } from "./image-parts.ts";
 import { Layers } from "./layer.ts";
 import { noneBackend } from "./none.ts";
 import { Sandbox } from "./sandbox.ts";
@@ -61,14 +62,15 @@ export async function createBackend(run: Run, name: string, rebuild: boolean = f
   const { repo, config } = run;
   const project = projectId(repo.gitDir);
   if (name === "none") return noneBackend(project);
-  if (name === "bwrap") return bwrapBackend(repo, project, { commands: commandsInUse(run), tools: config.AGENT_TOOLS });
+  if (name === "bwrap")
+    return bwrapBackend(repo, project, {
+      commands: commandsInUse(run),
+      tools: config.AGENT_TOOLS,
+      toolchains: toolchainsOf(config).map(({ name }) => name),
+    });
   const engine = name === "podman" ? name : "docker";
   const packages = adaptersInUse(repo.root, config).flatMap(({ install }) => install ?? []);
-  const image = await ensureImage(
-    engine,
-    { config, project, state: repo.state, signal: run.whole.signal, packages },
-    rebuild,
-  );
+  const image = await ensureImage(engine, { config, repo, project, signal: run.whole.signal, packages }, rebuild);
   return containerBackend(engine, image, project, config.AGENT_MEMORY);
 }
 

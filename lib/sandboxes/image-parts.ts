@@ -82,16 +82,15 @@ async function ownPart(repo: Repo, config: Config): Promise<Part> {
   };
 }
 
-export async function imageParts(config: Config, packages: string[], repo?: Repo): Promise<Part[]> {
+export async function imageParts(config: Config, packages: string[], repo: Repo): Promise<Part[]> {
   const files = readdirSync(DOCKER, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile() && entry.parentPath !== TOOLCHAINS)
     .map((entry) => relative(DOCKER, join(entry.parentPath, entry.name)));
-  if (config.AGENT_DOCKERFILE && !repo) throw new Fatal("AGENT_DOCKERFILE cannot be built without its repository");
   return [
     partFrom(DOCKER, files, [`AGENT_PACKAGES=${packages.join(" ")}`]),
     ...toolchainsOf(config).map(({ name, version }) =>
       partFrom(TOOLCHAINS, ["Dockerfile", "_shared.sh", `${name}.sh`], [`TOOLCHAIN=${name}`, `VERSION=${version}`]),
     ),
-    ...(config.AGENT_DOCKERFILE && repo ? [await ownPart(repo, config)] : []),
+    ...(config.AGENT_DOCKERFILE ? [await ownPart(repo, config)] : []),
   ];
 }

@@ -16,10 +16,8 @@ import { imageParts, type Part } from "./image-parts.ts";
 
 export interface Recipe {
   config: Config;
-  /** Where AGENT_DOCKERFILE is committed. */
-  repo?: Repo;
+  repo: Repo;
   project: string;
-  state: string;
   signal: AbortSignal;
   /** The npm packages of the agent CLIs in use. */
   packages: string[];
@@ -28,7 +26,7 @@ export interface Recipe {
 /** Returns the image's id, after building or pulling it if need be. */
 export async function ensureImage(
   engine: Engine,
-  { config, repo, project, state, signal, packages }: Recipe,
+  { config, repo, project, signal, packages }: Recipe,
   rebuild: boolean = false,
 ): Promise<string> {
   const sh = engineShell();
@@ -60,12 +58,12 @@ export async function ensureImage(
   }
 
   say(`building the sandbox image from ${config.AGENT_IMAGE_FROM}; the first time takes a few minutes`);
-  using log = new Log(logPath(state, "image"));
+  using log = new Log(logPath(repo.state, "image"));
   let from = config.AGENT_IMAGE_FROM;
   for (const [i, part] of parts.entries()) {
     // Only the last part gets the image's name, so that a build which fails halfway never passes for a whole one.
     const tag = i === parts.length - 1 ? image : `${image}-${i}`;
-    await build(slow, engine, part, { from, tag, state }, log);
+    await build(slow, engine, part, { from, tag, repo }, log);
     from = tag;
   }
 
@@ -82,10 +80,10 @@ async function build(
   sh: Shell,
   engine: Engine,
   part: Part,
-  { from, tag, state }: Record<"from" | "tag" | "state", string>,
+  { from, tag, repo }: { from: string; tag: string; repo: Repo },
   log: Log,
 ): Promise<void> {
-  using scratch = scratchFolder({ state } as Repo);
+  using scratch = scratchFolder(repo);
   const context = join(scratch.path, "context");
   mkdirSync(context);
   const file = join(context, await part.write(context));

@@ -12,6 +12,7 @@ import { baseCommit, short } from "../../lib/git/repo.ts";
 import { SELF } from "../../lib/lock.ts";
 import { excerptOf, Log, logPath } from "../../lib/log.ts";
 import { checkGates } from "../../lib/preflight.ts";
+import { docsGate } from "../../lib/record/docs-gate.ts";
 import type { Run } from "../../lib/run.ts";
 import { environmentKey } from "../../lib/sandboxes/layer.ts";
 import { check } from "../../lib/sandboxes/setup.ts";
@@ -87,7 +88,10 @@ export async function gateBase(run: Run, base: string, fresh: boolean = false): 
   return red;
 }
 
-async function subject(run: Run, typed?: string): Promise<{ commit: string; name: string; tickets?: string[] }> {
+async function subject(
+  run: Run,
+  typed?: string,
+): Promise<{ commit: string; name: string; tickets?: string[]; docs?: Red }> {
   const { repo } = run;
   if (!typed) return baseCommit(repo).then((commit) => ({ commit, name: `${repo.base} at ${short(commit)}` }));
   const ticket = await pick(run, typed);
@@ -98,15 +102,16 @@ async function subject(run: Run, typed?: string): Promise<{ commit: string; name
       `${branchOf(ticket)} conflicts with ${repo.base} in ${some(conflicts)}; run make agent-resolve ${named(ticket)}`,
     );
   const name = `${branchOf(ticket)} at ${short(work.tip)}, merged with ${repo.base} at ${short(work.base)}`;
-  return { commit: await scratchCommit(repo, tree, [work.base, work.tip]), name, tickets: [ticket.id] };
+  const docs = await docsGate(run, ticket, work.base, tree);
+  return { commit: await scratchCommit(repo, tree, [work.base, work.tip]), name, tickets: [ticket.id], docs };
 }
 
 command(import.meta, async (run, { N, FRESH }) => {
   await checkGates(run);
-  const { commit, name, tickets } = await subject(run, N);
+  const { commit, name, tickets, docs } = await subject(run, N);
   if (await run.repo.sh`git status --porcelain`) print("Your uncommitted edits are left out: gates run on commits.");
   const cached = !FRESH && run.journal.read().green.has(await verdictKey(run, commit));
-  const red = await gates(run, commit, Boolean(FRESH), tickets);
+  const red = docs ?? (await gates(run, commit, Boolean(FRESH), tickets));
   if (!N && (red || run.journal.read().base?.red)) run.journal.append({ type: "base", commit, red });
   if (!red) return print(`green: ${name}${cached ? " (it passed before; FRESH=1 runs the gates again)" : ""}`);
   print(`${excerptOf(red.log)}\n\nred: ${name}\n${red.gate} failed: ${red.reason}\nlog: ${red.log}`);

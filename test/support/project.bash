@@ -16,7 +16,7 @@ scratch_home() {
     esac
   done
   export DOCKER_CONFIG=${DOCKER_CONFIG:-$HOME/.docker}
-  export HOME=$BATS_TEST_TMPDIR/home GIT_CONFIG_NOSYSTEM=1
+  export HOME=$BATS_TEST_TMPDIR/home GIT_CONFIG_NOSYSTEM=1 DBUS_SYSTEM_BUS_ADDRESS=unix:path=$BATS_TEST_TMPDIR/no-bus
   SYNC=$BATS_TEST_TMPDIR/sync
   mkdir -p "$HOME" "$SYNC"
   git config --global user.name "Test User"

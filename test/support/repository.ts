@@ -12,7 +12,11 @@ after(() => rmSync(scratch, { recursive: true, force: true }));
 
 for (const name of Object.keys(process.env))
   if (/^(GIT_|XDG_|AGENT_|GH_|GITHUB_|LINEAR_|EMAIL$)/.test(name)) delete process.env[name];
-Object.assign(process.env, { HOME: scratch, GIT_CONFIG_NOSYSTEM: "1" });
+Object.assign(process.env, {
+  HOME: scratch,
+  GIT_CONFIG_NOSYSTEM: "1",
+  DBUS_SYSTEM_BUS_ADDRESS: `unix:path=${scratch}/no-bus`,
+});
 
 /** Each path's text, a link's target, or null for a file to delete. */
 export type Files = Record<string, string | { link: string } | { gitlink: string } | null>;
