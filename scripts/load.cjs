@@ -3,7 +3,7 @@
 
 const Module = require("node:module");
 const { fileURLToPath } = require("node:url");
-require("tsx/cjs");
+require("tsx/cjs/api").register();
 
 // tsx leaves `import()` to Node, which cannot read TypeScript. Packages still go that way.
 Object.assign(Module.prototype, {

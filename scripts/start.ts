@@ -38,7 +38,7 @@ async function inBackground(run: Run): Promise<void> {
   if (first !== "started") throw new Failure(lastLine(readFileSync(path, "utf8")).replace(/^nightcrew: /, ""));
   child.unref();
   print(
-    `The launcher is running (process ${child.pid}), and writes to ${path}\nmake agent-report shows how it goes, and make agent-stop ends it.`,
+    `The launcher is running (process ${child.pid}), and writes to ${path}\nmake agent-status shows how it goes, and make agent-stop ends it.`,
   );
   if (run.journal.read().isPaused) print(`No agent starts yet: ${PAUSED}.`);
 }
