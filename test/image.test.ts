@@ -1,11 +1,13 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import test from "node:test";
 import { loadConfig } from "../lib/config/config.ts";
 import { findRoot, openRepo } from "../lib/git/repo.ts";
+import { KIT } from "../lib/kit.ts";
 import { controlsOf } from "../lib/landing/controls.ts";
 import { ensureImage } from "../lib/sandboxes/image.ts";
 import { imageParts } from "../lib/sandboxes/image-parts.ts";
@@ -112,4 +114,23 @@ test("Docker builds a toolchain and then the project's Dockerfile, again only wh
   it.commit({ "box/Dockerfile": `${EXTENDS}COPY missing /` });
   await assert.rejects(ensure(), /did not build/);
   await assert.rejects(ensure(), /did not build/);
+});
+
+test("a toolchain's download is used only if it matches its published checksum", {
+  skip: process.platform !== "linux" && "needs sha256sum, as in an image",
+}, () => {
+  const folder = mkdtempSync(join(scratch, "download-"));
+  const script = '. "$0"; download() { cp "$1" "$2"; }; verified "$@"; echo used';
+  const fetch = (...args) => output("sh", ["-c", script, join(KIT, "docker/toolchains/_shared.sh"), ...args], folder);
+  writeFileSync(join(folder, "tool"), "a program");
+  const sum = createHash("sha256").update("a program").digest("hex");
+  assert.throws(() => fetch("tool", "got"), /published checksum/);
+  for (const published of [sum, `${sum} *./tool\n`]) {
+    writeFileSync(join(folder, "tool.sha256"), published);
+    assert.equal(fetch("tool", "got"), "used");
+  }
+  assert.equal(fetch("tool", "got", sum), "used");
+  assert.throws(() => fetch("tool", "got", ""), /published checksum/);
+  writeFileSync(join(folder, "tool"), "another program");
+  assert.throws(() => fetch("tool", "got"), /published checksum/);
 });

@@ -15,6 +15,13 @@ download() {
   curl --fail --silent --show-error --location --proto '=https' --retry 3 --output "$2" "$1"
 }
 
+# verified URL FILE [SHA256] downloads a file and checks it, by default against the sum at URL.sha256.
+verified() {
+  [ $# -gt 2 ] || { download "$1.sha256" "$2.sha256" && set -- "$1" "$2" "$(cut -c 1-64 "$2.sha256")"; }
+  download "$1" "$2"
+  [ "$(sha256sum <"$2" | cut -c 1-64)" = "${3-}" ] || { echo "$1 does not match its published checksum" >&2 && exit 1; }
+}
+
 # program NAME COMMAND puts a command on PATH. Unlike a link, it leaves the program sure of where its own files are.
 program() {
   rm -f "/usr/local/bin/$1"

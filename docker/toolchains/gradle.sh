@@ -5,6 +5,6 @@
 
 version=${1:-8.14.3}
 packages default-jdk-headless unzip
-download "https://services.gradle.org/distributions/gradle-$version-bin.zip" gradle.zip
+verified "https://services.gradle.org/distributions/gradle-$version-bin.zip" gradle.zip
 unzip -q gradle.zip -d /opt
 program gradle "/opt/gradle-$version/bin/gradle"
