@@ -102,8 +102,12 @@ lands_tickets() {
   export PID=$!
   eventually compgen -G '.git/nightcrew/locks/launcher@*'
   run ! make sync-template
+  has "$output" "a launcher is running"
+  same "$(tail -1 .nightcrew/prompts/review.md)" mine
+  kill "$PID"
+  wait "$PID" || true
+  run ! make sync-template
   has "$output" "  .nightcrew/prompts/review.md"
-  has "$output" "A launcher is running"
   run ! make agent-run
   has "$output" "left conflict markers"
 }
@@ -124,6 +128,10 @@ lands_tickets() {
   lend_packages .nightcrew
   lands_tickets
   has "$(make sync-template)" "No file to update from git+file://$SOURCE"
+  echo '{"name": "shop", "version": "1.0.0"}' >package.json
+  run -0 with_npm npm pack --dry-run --json
+  has "$output" '"Makefile"'
+  lacks "$output" ".nightcrew/"
 }
 
 @test "agent-init moves the kit aside in a repository made from the template" {

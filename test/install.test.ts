@@ -139,6 +139,17 @@ test("an update reads a tarball or a git URL with a tag, and a bad source change
   assert.deepEqual([read(copy, "lib/a"), rememberedSources(copy)], ["1\n", [`file://${kit}#v1`]]);
 });
 
+test("an update goes back to an older version only when that source is named", async () => {
+  const version = (it) => ({ "package.json": `{"version": "${it}", "files": ["lib"]}`, "lib/a": it });
+  const kit = smallKit(version("0.10.0"));
+  const copy = await installed(kit);
+  write(version("0.9.0"), kit);
+  await assert.rejects(updateCopy(copy, kit), /has version 0\.9\.0, and you have 0\.10\.0/);
+  assert.equal(read(copy, "lib/a"), "0.10.0");
+  await updateCopy(copy, kit, { isNewSource: true });
+  assert.equal(read(copy, "lib/a"), "0.9.0");
+});
+
 test("scripts are marked for an ESLint that would read them, until the project ignores the copy", async () => {
   const kit = smallKit({ "lib/a.ts": "// Summary: A\n\nrun();\n" });
   const root = write({ "eslint.config.js": "export default [];" });

@@ -16,6 +16,10 @@ export interface Update {
   steps: string;
 }
 
+async function versionOf(store: Store, tree: string): Promise<string> {
+  return /"version": *"([\d.]+)/.exec(await store.text(tree, "package.json"))?.[1] ?? "";
+}
+
 /** The user's side is the files as they are, so edits that were never committed are merged like any other. */
 export async function updateCopy(
   copy: string,
@@ -32,6 +36,12 @@ export async function updateCopy(
     shippedTree(store, kit, dirname(copy), shown),
     store.read(copy, [PRISTINE, SOURCES]),
   ]);
+  // A teammate's clone of the kit may lie at the remembered path, and be behind.
+  const [had, offered] = await Promise.all([versionOf(store, base), versionOf(store, shipped)]);
+  if (!isNewSource && offered.localeCompare(had, "en", { numeric: true }) < 0)
+    throw new Failure(
+      `${shown} has version ${offered}, and you have ${had}; update it, or go back by naming it in FROM=`,
+    );
   const { tree, conflicts } = await store.merge(base, yours, shipped);
 
   if (!dryRun) {

@@ -44,6 +44,14 @@ export function withSettings(text: string, settings: Record<string, string>): st
   return filled + (atEnd && /[^\n\uFEFF]$/.test(filled) ? eol : "") + atEnd;
 }
 
+/** Sets a key that has no value, in place of its empty line or its commented example, or else at the end. */
+export function withValue(text: string, key: string, value: string): string {
+  const line = `${key}=${value}`;
+  const slots = [new RegExp(`\\b${key}[ \\t]*=(?<=^[^#\\r\\n]*).*`, "im"), new RegExp(`^#${key}=$`, "m")];
+  const slot = slots.find((it) => it.test(text));
+  return slot ? text.replace(slot, () => line) : withSettings(text, { [key]: value });
+}
+
 /** Adds to the front of a value, where no `cd` or comment of the user's can affect it. Nothing, if it is in quotes. */
 export function withExtended(text: string, key: string, value: string, more: string): string | undefined {
   const line = new RegExp(`^(\\uFEFF?[ \\t]*(?:export[ \\t]+)?${key}[ \\t]*=[ \\t]*)(.*)`, "im");

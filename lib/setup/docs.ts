@@ -10,6 +10,7 @@ import { isWithin } from "../sandboxes/toolchain.ts";
 import { print, table } from "../terminal.ts";
 import { readTextFile } from "../text-file.ts";
 import { entriesOf, isFolder } from "../trackers/layouts/layout.ts";
+import { withValue } from "./config-text.ts";
 
 const TEMPLATES = "templates/docs";
 const RULES = "docs/agent-rules.md";
@@ -93,18 +94,13 @@ function locate(root: string, path: string): { found: string; rest: string } {
 function setRules(root: string): string[] {
   const entryIn = (name: string): Entry | undefined =>
     readEntries(join(root, name), name, () => true).find(({ key }) => key === "AGENT_RULES");
-  const shared = entryIn("agent.config");
-  const own = [entryIn("agent.config.local"), shared].find((entry) => entry?.value.trim());
+  const own = ["agent.config.local", "agent.config"].map(entryIn).find((entry) => entry?.value.trim());
   if (own) return ["left", `AGENT_RULES, which ${own.where} sets to ${own.value}`];
   const { found, rest } = locate(root, RULES);
   if (rest || !existsSync(join(root, found))) return ["skipped", `AGENT_RULES, since there is no ${RULES}`];
 
   const path = join(root, "agent.config");
   const text = existsSync(path) ? readTextFile(path) : "";
-  const line = `AGENT_RULES=${found}`;
-  const end = /\r\n?/.exec(text)?.[0] ?? "\n";
-  const slot = shared ? /\bAGENT_RULES[ \t]*=(?<=^[^#\r\n]*).*/im : /^#AGENT_RULES=$/m;
-  const appended = `${text}${/[^\r\n]$/.test(text) ? end : ""}${line}${end}`;
-  writeFileAtomic.sync(path, slot.test(text) ? text.replace(slot, line) : appended);
-  return ["set", `${line} in agent.config`];
+  writeFileAtomic.sync(path, withValue(text, "AGENT_RULES", found));
+  return ["set", `AGENT_RULES=${found} in agent.config`];
 }

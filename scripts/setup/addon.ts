@@ -9,7 +9,7 @@ import { command } from "../../lib/command.ts";
 import { Failure } from "../../lib/failure.ts";
 import type { Run } from "../../lib/run.ts";
 import { type Addon, gatesOf, loadAddon, ticketOf, withAddon } from "../../lib/setup/addon.ts";
-import { configText, settingsIn, withExtended, withSettings } from "../../lib/setup/config-text.ts";
+import { configText, settingsIn, withValue } from "../../lib/setup/config-text.ts";
 import { print } from "../../lib/terminal.ts";
 import { readTextFile } from "../../lib/text-file.ts";
 import { findLayouts } from "../../lib/trackers/layouts/find.ts";
@@ -30,10 +30,7 @@ export async function addAddon(run: Run, addon: Addon): Promise<string[]> {
   const before = configText(root);
   let { text, byHand } = withAddon(before, set, addon);
   const rules = run.config.AGENT_RULES || RULES;
-  if (!run.config.AGENT_RULES)
-    text =
-      withExtended(text, "AGENT_RULES", "", rules) ??
-      (set.has("AGENT_RULES") ? text : withSettings(text, { AGENT_RULES: rules }));
+  if (!run.config.AGENT_RULES && !set.get("AGENT_RULES")) text = withValue(text, "AGENT_RULES", rules);
   const local = settingsIn(root, "agent.config.local");
   const overridden = ["AGENT_SETUP", "AGENT_TOOLCHAINS"].filter((key) => local.has(key));
 

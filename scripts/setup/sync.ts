@@ -44,10 +44,10 @@ plainCommand(import.meta, async (args) => {
   if (!isCopy(copy)) throw new Failure(`${root} has no copy of the kit in ${COPY}/; update a shared kit with git pull`);
 
   const [source, dryRun] = [chooseSource(copy, args.FROM), Boolean(args.DRY_RUN)];
+  // It reads prompts and some scripts as it goes, so it would mix two versions and could hand markers to an agent.
+  if (!dryRun && new Locks(join(state, "locks")).owner("launcher"))
+    throw new Failure("a launcher is running on these files; run make agent-stop, then update and start it again");
   const update = await updateCopy(copy, source, { dryRun, isNewSource: Boolean(args.FROM) });
   print(describe(update, withoutCredential(source), dryRun));
-  if (dryRun) return 0;
-  if (update.changed.length > 0 && new Locks(join(state, "locks")).owner("launcher"))
-    print("A launcher is running with the old scripts. Restart it: make agent-stop, then make agent-start");
-  return update.marked.length + update.unmarked.length > 0 ? 1 : 0;
+  return !dryRun && update.marked.length + update.unmarked.length > 0 ? 1 : 0;
 });
