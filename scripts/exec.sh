@@ -17,6 +17,7 @@ version=$(node --version 2>/dev/null) || fail "Node is not installed; install No
 IFS=v. read -r _ major minor _ <<<"$version"
 ((major * 1000 + minor >= 20012)) || fail "Node $version is too old; install Node 20.12 or later"
 
+[[ $PWD != *'?'* ]] || fail "tsx cannot load scripts from $PWD, which has a question mark in it; rename that folder"
 [ -f "$script" ] || fail "this copy of the kit has no $script; see make agent-help"
 
 # Markers that an update left would be a syntax error in a script, and would reach an agent in a prompt.
@@ -43,7 +44,11 @@ is_current() {
       if (packages["node_modules/" + name]?.version !== version) process.exit(1);' 2>/dev/null
 }
 
-is_installed() { [[ -f node_modules/.package-lock.json && -d node_modules/$needed ]] && is_current; }
+# npx puts the kit's packages beside the kit.
+is_installed() {
+  [[ $PWD != */node_modules/nightcrew ]] || return 0
+  [[ -f node_modules/.package-lock.json && -d node_modules/$needed ]] && is_current
+}
 
 install() {
   command -v npm >/dev/null || fail "npm is not installed; the kit needs it once, to install its packages"

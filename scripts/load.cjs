@@ -2,26 +2,24 @@
 // command would take twice as long. The price is top-level `await`: a script that wants it has a name that ends in .mts.
 
 const Module = require("node:module");
-const { fileURLToPath } = require("node:url");
+const { fileURLToPath, pathToFileURL } = require("node:url");
 require("tsx/cjs/api").register();
 
 // tsx leaves `import()` to Node, which cannot read TypeScript. Packages still go that way.
 Object.assign(Module.prototype, {
   /** @this {Module} @param {string} name */
   async lazily(name) {
-    return name.endsWith(".ts") ? this.require(name.startsWith("file:") ? fileURLToPath(name) : name) : import(name);
+    if (/\.m?ts$/.test(name)) return this.require(name.startsWith("file:") ? fileURLToPath(name) : name);
+    return import(name.startsWith(".") ? new URL(name, pathToFileURL(this.filename)).href : name);
   },
 });
+// tsx has put this `.then` after each real `import()`, which tells it from the same letters in a text or a method's name.
+const IMPORT = /\bimport(?=\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\.then\([\w$]+=>\{const [\w$]+="default")/g;
 const compile = Reflect.get(Module.prototype, "_compile");
 Object.assign(Module.prototype, {
   /** @param {string} code @param {string} file @param {unknown[]} rest */
   _compile(code, file, ...rest) {
-    return compile.call(
-      this,
-      file.endsWith(".ts") ? code.replace(/\bimport\(/g, "module.lazily(") : code,
-      file,
-      ...rest,
-    );
+    return compile.call(this, file.endsWith(".ts") ? code.replace(IMPORT, "module.lazily") : code, file, ...rest);
   },
 });
 

@@ -64,7 +64,9 @@ lands_tickets() {
   echo /node_modules >.gitignore
   printf '%s\n' '*.bundle' '*.mk' prompts/ package-lock.json >>.gitignore
   commit
-  make -s -C "$KIT" agent-install DEST="$PROJECT"
+  echo '.*/' >.git/info/exclude
+  has "$(make -s -C "$KIT" agent-install DEST="$PROJECT")" "Git ignores .nightcrew/"
+  rm .git/info/exclude
   same "$(git status --porcelain | xargs)" "M .gitignore M Makefile ?? .nightcrew/ ?? tickets/"
   same "$(make)" "built 99"
   git check-ignore -q agent.config.local

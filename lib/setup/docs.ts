@@ -95,8 +95,11 @@ function setRules(root: string): string[] {
   const entryIn = (name: string): Entry | undefined =>
     readEntries(join(root, name), name, () => true).find(({ key }) => key === "AGENT_RULES");
   const own = ["agent.config.local", "agent.config"].map(entryIn).find((entry) => entry?.value.trim());
-  if (own) return ["left", `AGENT_RULES, which ${own.where} sets to ${own.value}`];
   const { found, rest } = locate(root, RULES);
+  if (own) {
+    const unread = rest || own.value === found ? "" : `; agents follow ${found} only if you copy it there`;
+    return ["left", `AGENT_RULES, which ${own.where} sets to ${own.value}${unread}`];
+  }
   if (rest || !existsSync(join(root, found))) return ["skipped", `AGENT_RULES, since there is no ${RULES}`];
 
   const path = join(root, "agent.config");

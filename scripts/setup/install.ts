@@ -14,6 +14,7 @@ import { Store } from "../../lib/install/store.ts";
 import { wireIn } from "../../lib/install/wiring.ts";
 import { KIT } from "../../lib/kit.ts";
 import { initProject } from "../../lib/setup/project.ts";
+import { shell } from "../../lib/shell.ts";
 import { print } from "../../lib/terminal.ts";
 
 async function projectAt(folder: string): Promise<string> {
@@ -44,6 +45,8 @@ plainCommand(import.meta, async ({ DEST }) => {
   const copy = join(root, COPY);
   print(isNew ? `Copied the kit to ${copy}.` : `${copy} is left as it was; make sync-template updates it.`);
   for (const sentence of wireIn(root)) print(sentence);
+  if (await shell({ cwd: root }).ok`git check-ignore -q ${COPY}/`)
+    print(`Git ignores ${COPY}/ here. For other clones to have the kit, add the line !/${COPY}/ to .gitignore.`);
   await initProject(root);
   if (isNew) await offerTickets(root);
   print(

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The npx entry point. npx has fetched the kit's packages already, so this goes around scripts/exec.sh.
+# The npx entry point. npx starts it through a link.
 set -euo pipefail
 usage="npx <the kit's git URL or tarball> install [DEST=<path>]"
 
@@ -9,6 +9,4 @@ case ${1-} in
   *) echo "nightcrew: the only command here is install, and make runs the rest; usage: $usage" >&2 && exit 1 ;;
 esac
 
-export NIGHTCREW_CWD=$PWD
-cd "$(node -p 'path.join(fs.realpathSync(process.argv[1]), "../../..")' "$0")"
-exec node --import tsx scripts/setup/install.ts DEST=. "$@"
+exec bash "$(node -p 'path.join(fs.realpathSync(process.argv[1]), "../../exec.sh")' "$0")" setup/install.ts DEST=. "$@"
