@@ -22,6 +22,8 @@ export interface Brief {
   part?: string;
   /** In place of those in the settings. No fallback stands in for it. */
   agent?: Pick<Ticket, "runtime" | "model">;
+  /** In place of a checkout of the base that has had the project's setup. */
+  open?: typeof openWorkspace;
 }
 
 const BLANK = { text: "", file: "", priority: 1, blockers: [], fingerprint: "", revision: "" };
@@ -30,7 +32,8 @@ const BLANK = { text: "", file: "", priority: 1, blockers: [], fingerprint: "", 
  * It is metered and capped like a ticket of its own. It throws `Paused` if a limit or the day's cap keeps it from
  * starting. Unless its outcome is `done`, its summary says why.
  */
-export async function runErrand(usual: Run, errand: Errand, { values = {}, part, agent }: Brief = {}): Promise<Pass> {
+export async function runErrand(usual: Run, errand: Errand, brief: Brief = {}): Promise<Pass> {
+  const { values = {}, part, agent, open = openWorkspace } = brief;
   const run = agent ? withAgent(usual, errand, agent) : usual;
   const id = errandId(part ? `${errand}_${part.replace(/\W/g, "_")}` : errand);
   const ticket: Ticket = { ...BLANK, id, title: errand, status: "queued" };
@@ -43,7 +46,7 @@ export async function runErrand(usual: Run, errand: Errand, { values = {}, part,
 
   const attempt = async (): Promise<Pass> => {
     const base = await baseCommit(run.repo);
-    await using workspace = await openWorkspace(run, { branch: run.repo.base, commit: base, base });
+    await using workspace = await open(run, { branch: run.repo.base, commit: base, base });
     return await runAgent(run, ticket, workspace, errand, values);
   };
   const spentBefore = spentOn(run, id);

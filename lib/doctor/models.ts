@@ -1,17 +1,12 @@
 // Gets one short reply from each runtime and model in use: a real pass, through the adapter and the gateway.
 
 import { type Agent, asReviewer, chooseAgent, rolesInUse } from "../agent/adapter.ts";
-import { activeLimits } from "../agent/limits.ts";
-import { runAgent } from "../agent/pass.ts";
+import { runErrand } from "../agent/errand.ts";
 import type { Config } from "../config/config.ts";
 import type { Event, Pass } from "../events.ts";
-import { Failure } from "../failure.ts";
-import { baseCommit } from "../git/repo.ts";
 import { checkInstalled } from "../preflight.ts";
-import { recoverPass } from "../recover.ts";
 import type { Run } from "../run.ts";
-import { lockName } from "../tickets.ts";
-import { errandId } from "../trackers/ticket.ts";
+import type { Checkout, Workspace } from "../sandboxes/workspace.ts";
 import { type Answer, type Check, each, fail, need } from "./check.ts";
 import { bareSandbox } from "./sandbox.ts";
 
@@ -54,41 +49,24 @@ async function tryOut(run: Run, trial: Trial, name: string): Promise<Answer> {
   const events: Event[] = [];
   const listeners = run.journal.listeners;
   const place = listeners.push((event) => events.push(event)) - 1;
-  const pass = await shortPass(alone(run, trial)).finally(() => listeners.splice(place, 1));
+  const pass = await shortPass(run, trial).finally(() => listeners.splice(place, 1));
 
   const served = [...new Set(events.flatMap((event) => (event.type === "spend" ? event.model : [])))];
   if (pass.outcome === "done") return `${name} replied${served.length > 0 ? ` as ${served.join(", ")}` : ""}`;
-  const why = pass.summary || activeLimits(run).at(-1)?.reason || "it was stopped before it replied";
+  const why = pass.summary || "it was stopped before it replied";
   return fail(`${name}: ${why}; see ${events.find((event) => event.type === "started")?.log}`);
 }
 
-/** A run whose settings name this agent and no other, so that no fallback can answer for it. */
-function alone(run: Run, { adapter, model, reviews }: Trial): Run {
-  const perStep = {
-    AGENT_RUNTIME_PREFLIGHT: reviews ? asReviewer(adapter) : adapter.path,
-    AGENT_MODEL_PREFLIGHT: model,
-  };
-  const AGENT_PASS_TIMEOUT = Math.min(run.config.AGENT_PASS_TIMEOUT, MAX_SECONDS);
-  return { ...run, config: { ...run.config, perStep, AGENT_PASS_TIMEOUT } };
+function shortPass(run: Run, { adapter, model, reviews }: Trial): Promise<Pass> {
+  const config = { ...run.config, AGENT_PASS_TIMEOUT: Math.min(run.config.AGENT_PASS_TIMEOUT, MAX_SECONDS) };
+  const agent = { runtime: reviews ? asReviewer(adapter) : adapter.path, model };
+  return runErrand({ ...run, config }, "preflight", { agent, open: emptyWorkspace });
 }
 
-/** An errand, but in an empty folder: `runErrand` would wait for a checkout and the project's setup. */
-async function shortPass(run: Run): Promise<Pass> {
-  const id = errandId("preflight");
-  using lock = run.locks.take(lockName({ id }));
-  if (!lock) throw new Failure("another preflight is under way; wait for it to end");
-  await recoverPass(run, id);
-  const base = await baseCommit(run.repo);
-  await using sandbox = await bareSandbox(run);
-  await sandbox.sh("git init -q");
-  const workspace = {
-    sandbox,
-    branch: run.repo.base,
-    commit: base,
-    base,
-    ranSetup: false,
-    async [Symbol.asyncDispose]() {},
-  };
-  const blank = { text: "", file: "", priority: 1, blockers: [], fingerprint: "", revision: "" };
-  return await runAgent(run, { ...blank, id, title: "preflight", status: "queued" }, workspace, "preflight", {});
+/** A reply needs neither a checkout nor the project's setup, which can take minutes. */
+async function emptyWorkspace(run: Run, at: Checkout): Promise<Workspace> {
+  const sandbox = await bareSandbox(run);
+  const close = () => sandbox[Symbol.asyncDispose]();
+  await sandbox.sh("git init -q").catch((error) => close().then(() => Promise.reject(error)));
+  return { ...at, sandbox, ranSetup: false, [Symbol.asyncDispose]: close };
 }
