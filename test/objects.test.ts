@@ -24,7 +24,15 @@ function scratch(t, files) {
 test("questions asked at once each get their own answer, whatever the name or the size", async (t) => {
   const files = { empty: "", "two\nlines": "é\n", large: "ü".repeat(400_000), posing: `${"a".repeat(40)} blob 1\n` };
   const { objects } = scratch(t, files);
-  const names = ["no\nsuch\nfile", ...Object.keys(files), "é missing", "empty", "nul\0contents main:large", "posing"];
+  const names = [
+    "no\nsuch\nfile",
+    ...Object.keys(files),
+    "é missing",
+    "../outside",
+    "empty",
+    "nul\0contents main:large",
+    "posing",
+  ];
   const found = await Promise.all(names.map((name) => objects.find(`main:${name}`, "contents")));
   assert.deepEqual(
     found.map((object) => object?.bytes.toString()),
@@ -55,4 +63,14 @@ test("a corrupt object is an error for its own question alone", async (t) => {
   const [bad, good] = await Promise.allSettled(["bad", "good"].map((name) => objects.find(`main:${name}`, "contents")));
   assert.match(bad.reason.message, /git cannot read main:bad/);
   assert.equal(good.value.bytes.toString(), "fine");
+});
+
+test("a submodule's pointer is no object, as newer gits answer too", { timeout: 30_000 }, async (t) => {
+  const { cwd } = scratch(t, { a: "1" });
+  const answers = `${"1".repeat(40)} submodule\n${"2".repeat(40)} blob 2\nok\n`;
+  writeFileSync(join(cwd, "git"), `#!/bin/sh\nprintf '${answers}'\ncat >/dev/null\n`, { mode: 0o755 });
+  const objects = new Objects(cwd, { PATH: `${cwd}:${process.env.PATH}` });
+  const names = ["vendor/library/package.json", "a"].map((path) => `${"3".repeat(40)}:${path}`);
+  const [pointer, next] = await Promise.all(names.map((name) => objects.find(name, "contents")));
+  assert.deepEqual([pointer, next.bytes.toString()], [undefined, "ok"]);
 });

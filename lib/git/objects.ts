@@ -39,7 +39,8 @@ export class Objects {
 
   /** `name` is anything that git can resolve, such as `main^{commit}` or `<commit>:<path>`. */
   find(name: string, what: "info" | "contents" = "info"): Promise<GitObject | undefined> {
-    if (name.includes("\0")) return Promise.resolve(undefined);
+    // Git would die at a path that leaves the repository.
+    if (name.includes("\0") || /^[^:]*:\.\.\//.test(name)) return Promise.resolve(undefined);
     return new Promise((answer, fail) => {
       this.questions.push({ name, hasContents: what === "contents", answer, fail });
       this.git ??= this.start();
@@ -101,7 +102,10 @@ export class Objects {
 /** The answer's length is more than there is, until all of it has come. */
 function parseAnswer(unread: Buffer, { name, hasContents }: Question): { length: number; object?: GitObject } {
   const start = unread.indexOf("\n") + 1;
-  const [, id, type = "", size] = /^([0-9a-f]{40,64}) (\w+) (\d+)\n/.exec(unread.toString("latin1", 0, start)) ?? [];
+  const header = unread.toString("latin1", 0, start);
+  // Newer gits answer so for a submodule's pointer, where older ones say "missing".
+  if (/^[0-9a-f]{40,64} submodule\n/.test(header)) return { length: start };
+  const [, id, type = "", size] = /^([0-9a-f]{40,64}) (\w+) (\d+)\n/.exec(header) ?? [];
   // Otherwise git repeats the name, which may hold line breaks, and says "missing" or "ambiguous".
   if (!id) return { length: unread.indexOf("\n", Buffer.byteLength(name)) + 1 || unread.length + 1 };
   const end = start + (hasContents ? Number(size) : 0);
