@@ -1,5 +1,6 @@
 // Results go to stdout and progress to stderr. Both carry text from tickets and agents, so both are made inert.
 
+import { isatty } from "node:tty";
 import { stripVTControlCharacters } from "node:util";
 import { redact } from "./config/secrets.ts";
 
@@ -17,6 +18,11 @@ export function oneLine(text: string, limit: number = 400): string {
 
 export function print(text: string): void {
   process.stdout.write(`${plain(text)}\n`);
+}
+
+/** When make is a window's own command, as in tmux, closing the window sends this process no signal. */
+export function hasLostTerminal(): boolean {
+  return Boolean(process.stdout.isTTY) && !isatty(process.stdout.fd);
 }
 
 export function printJson(value: unknown): void {

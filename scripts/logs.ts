@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { command } from "../lib/command.ts";
 import type { Event } from "../lib/events.ts";
 import type { Run } from "../lib/run.ts";
-import { say, some } from "../lib/terminal.ts";
+import { hasLostTerminal, say, some } from "../lib/terminal.ts";
 import { pick } from "../lib/tickets.ts";
 import { idKey } from "../lib/trackers/ticket.ts";
 import { gatesUnderWay, passesUnderWay } from "../lib/views/status.ts";
@@ -67,7 +67,7 @@ command(import.meta, async (run, { N, FOLLOW }) => {
   };
 
   let offset = only ? 0 : journal.size;
-  for (let isFirst = true; !signal.aborted; isFirst = false) {
+  for (let isFirst = true; !signal.aborted && !hasLostTerminal(); isFirst = false) {
     offset = journal.scan(offset, (event) => add(sourceOf(event)));
     const live = underWay(run);
     live.forEach(add);

@@ -68,3 +68,14 @@ SH
   on_screen before
   same "$(term display -p '#{alternate_on} #{cursor_flag} #{wrap_flag}')" "0 1 1"
 }
+
+@test "promise 7: the live status and the logs end when their window is closed" {
+  command -v tmux >/dev/null || skip "tmux is not installed"
+  term new-session -d -x 80 -y 24 make -s -C "$KIT" REPO="$PROJECT" agent-status 3>&-
+  eventually on_screen "0 ready"
+  term new-window make -s -C "$KIT" REPO="$PROJECT" agent-logs
+  eventually on_screen "nothing is under way"
+  makes=$(term list-panes -a -F '#{pane_pid}')
+  term kill-server
+  for pid in $makes; do eventually is_gone "$pid"; done
+}

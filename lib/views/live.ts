@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { loadConfig } from "../config/config.ts";
 import { messageOf } from "../failure.ts";
 import type { Run } from "../run.ts";
-import { oneLine } from "../terminal.ts";
+import { hasLostTerminal, oneLine } from "../terminal.ts";
 import { fit } from "./fit.ts";
 import { offlineRun, readStatus } from "./status.ts";
 import { sections } from "./words.ts";
@@ -15,7 +15,7 @@ const ASK_TRACKER_MS = 60_000;
 /** The alternate screen, with no cursor and no wrapping; and back. */
 const [ENTER, LEAVE] = ["\x1b[?1049h\x1b[?25l\x1b[?7l", "\x1b[?7h\x1b[?25h\x1b[?1049l"];
 
-/** Ends on q, Ctrl-C or a signal. */
+/** Ends on q, Ctrl-C, a signal or a closed terminal. */
 export async function showLive(run: Run): Promise<void> {
   const { stdin, stdout } = process;
   const local = offlineRun(run);
@@ -58,7 +58,7 @@ export async function showLive(run: Run): Promise<void> {
       if (["q", "Q", "\x03"].some((key) => keys.includes(key))) run.stop(new Error("quit"));
     });
 
-  while (!run.signal.aborted) {
+  while (!run.signal.aborted && !hasLostTerminal()) {
     // A running launcher asks the tracker, and its answers are remembered.
     if (status.launcher) errors.tracker = "";
     else if (Date.now() - askedAt >= Math.max(ASK_TRACKER_MS, run.config.AGENT_IDLE_SLEEP * 1000)) {
