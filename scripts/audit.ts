@@ -10,6 +10,7 @@ import { command } from "../lib/command.ts";
 import { Failure, messageOf } from "../lib/failure.ts";
 import { baseCommit } from "../lib/git/repo.ts";
 import { visible } from "../lib/github/text.ts";
+import { concurrencyOf } from "../lib/launcher/presence.ts";
 import { checkAgents } from "../lib/preflight.ts";
 import { isAlike, recallAudits, rememberAudits, unanswered } from "../lib/proposals.ts";
 import { perRun, type Run } from "../lib/run.ts";
@@ -58,7 +59,8 @@ export interface Audit {
   failures: string[];
 }
 
-export async function audit(run: Run, focus?: string): Promise<Audit> {
+/** The launcher's own audit heeds make agent-pause and make agent-concurrency. */
+export async function audit(run: Run, focus?: string, { byLauncher = false } = {}): Promise<Audit> {
   const { config, tracker } = run;
   if ([PROPOSED, "needs-triage"].some((name) => hasLabel({ labels: [config.AGENT_LABEL] }, name)))
     throw new Failure(
@@ -80,6 +82,7 @@ export async function audit(run: Run, focus?: string): Promise<Audit> {
   const result: Audit = { proposals: [], duplicates: 0, failures: [] };
 
   async function look(name: string, angle: string): Promise<Proposal[]> {
+    if (byLauncher && run.journal.read().isPaused) throw new Failure("the queue was paused");
     const values = {
       angle: quoted(angle),
       most: String(MAX_EACH),
@@ -109,7 +112,7 @@ export async function audit(run: Run, focus?: string): Promise<Audit> {
   }
 
   // Each angle is filed as it ends, so that a stop loses only those that are under way.
-  const [inSlot, inTurn] = [pLimit(config.AGENT_CONCURRENCY), pLimit(1)];
+  const [inSlot, inTurn] = [pLimit(byLauncher ? concurrencyOf(run) : config.AGENT_CONCURRENCY), pLimit(1)];
   await Promise.all(
     angles.map(([name, angle]) =>
       inSlot(async () => inTurn(file, await look(name, angle))).catch((error) =>
@@ -159,7 +162,7 @@ export async function auditIfDue(run: Run): Promise<void> {
     const waiting = (await unanswered(run)).length;
     if (waiting >= MAX_UNANSWERED)
       return say(`no audit while ${waiting} proposals are unanswered; see make agent-report`);
-    const { proposals, failures } = await audit(run);
+    const { proposals, failures } = await audit(run, undefined, { byLauncher: true });
     for (const failure of failures) say(`the audit did not cover ${failure}`);
     say(
       `the audit proposed ${count(proposals.length, "ticket")}${proposals.length > 0 ? "; see make agent-report" : ""}`,

@@ -175,6 +175,16 @@ test("the daily audit waits for its setting, a day, a new base and answers", asy
   assert.equal(sandboxes.mock.callCount(), 1);
 });
 
+test("a pause lets the daily audit's pass finish, and starts no other", async (t) => {
+  useEnv({});
+  const { run, reply, passes } = await scene(t, { AGENT_AUDIT: "daily" });
+  reply([]);
+  run.journal.append({ type: "concurrency", agents: 1 });
+  run.journal.listeners.push(({ type }) => type === "started" && run.journal.append({ type: "pause", paused: true }));
+  await auditIfDue(run);
+  assert.equal(passes(), 1);
+});
+
 test("on GitHub, an audit's agent gets no stranger's title, and its proposals reach the report", async (t) => {
   const { fake, project } = await onGitHub(t);
   const { run, reply, prompt } = await scene(t, {}, project);
