@@ -211,6 +211,13 @@ test("promise 7: wait sees a ticket made just before it, gives up in time, and s
   }
   assert.match((await wait(run, await pick(run, "2"), 30)).join(), /^2,ticket 2 needs you.*agent-requeue N=2/s);
   assert.match((await wait(run, await pick(run, "3"), 30)).join(), /^2,ticket 3 is not queued/);
+
+  const blocked = (id: number, by: number) => ({
+    [`tickets/${id}.md`]: `# T\nStatus: ready-for-agent\nBlocked by: #${by}`,
+  });
+  repository.write({ ...ticket(4), ...blocked(5, 4), ...blocked(6, 5), ...blocked(7, 2) });
+  await assert.rejects(wait(run, await pick(run, "6"), 1), /no launcher is running, with 1 ticket/);
+  assert.match((await wait(run, await pick(run, "7"), 30)).join(), /^2,ticket 7 cannot go on.*held 2/s);
 });
 
 test("the machine is kept awake with no password, and released when the pipe closes", async () => {

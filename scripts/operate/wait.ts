@@ -24,6 +24,14 @@ type Ending = [code: number, message: string];
 const isOpen = ({ state, progress }: Entry): boolean =>
   (state === "ready" || state === "working") && !isInPull(progress);
 
+/** A ticket's entry, and those of all that it waits for. */
+function withBlockers(entries: Entry[], { id }: Ticket): Entry[] {
+  const byId = new Map(entries.map((entry) => [entry.ticket.id, entry]));
+  const ids = new Set([id]);
+  for (const next of ids) for (const blocker of byId.get(next)?.blockedBy ?? []) ids.add(blocker);
+  return [...ids].flatMap((it) => byId.get(it) ?? []);
+}
+
 /** Resolves to an exit code and what to say. */
 export async function wait(run: Run, ticket: Ticket | undefined, seconds: number): Promise<Ending> {
   const began = performance.now();
@@ -44,7 +52,7 @@ export async function wait(run: Run, ticket: Ticket | undefined, seconds: number
 
     if (!isInFlight && (ticket || isIdle || !hasLauncher)) {
       const whole = await queues.read();
-      const entries = whole.entries.filter((entry) => !ticket || entry.ticket.id === ticket.id);
+      const entries = ticket ? withBlockers(whole.entries, ticket) : whole.entries;
       const queue = { ...whole, entries };
       const ending = ticket && (await endingOf(run, ticket, queue));
       if (ending) return ending;
