@@ -28,7 +28,7 @@ const MAX_JOINED = 3;
 const PASSED =
   /^((WAYLAND_)?DISPLAY|XAUTHORITY|DBUS_SESSION_BUS_ADDRESS|LANG|LC_\w+|TMUX\w*|WSL\w+|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_\w+|CURL_CA_BUNDLE)$/i;
 
-/** `since` is when the run began, or last ran out of work. */
+/** `since` is when the run began or, if it has run out of work, when it last did. */
 function noticeOf(run: Run, event: Event, since: string): Notice | undefined {
   const { config, journal, repo, signal } = run;
   const today = dayOf(new Date());
@@ -102,7 +102,8 @@ async function runCommand({ repo, config }: Run, notices: Notice[]): Promise<voi
 export function notifier(run: Run): (event: Event) => void {
   const waiting: Notice[] = [];
   const sent = new Set<string>();
-  let since = new Date().toISOString();
+  const began = new Date().toISOString();
+  let since = began;
   let gap: NodeJS.Timeout | undefined;
   let sending: Promise<void> = Promise.resolve();
 
@@ -120,7 +121,7 @@ export function notifier(run: Run): (event: Event) => void {
 
   return (event) => {
     if (event.type === "base" && !event.red) sent.delete("red");
-    const notice = noticeOf(run, event, since);
+    const notice = noticeOf(run, event, event.type === "ended" && event.isIdle ? since : began);
     if (event.type === "ended") since = new Date().toISOString();
     if (!notice || (notice.key && sent.has(notice.key))) return;
     if (notice.key) sent.add(notice.key);
