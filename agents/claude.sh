@@ -18,7 +18,7 @@ mkdir -p "$CLAUDE_CONFIG_DIR"
 {"hooks": {"PostToolUse": [{"hooks": [{"type": "command", "command": "\"$AGENT_HOOK\" PostToolUse"}]}]}}
 JSON
 
-[ "$AGENT_STEP" = review ] && usual=opus || usual=sonnet
+[[ $AGENT_STEP = review || $AGENT_STEP = accept ]] && usual=opus || usual=sonnet
 
 # The last two flags keep out the branch's own settings, hooks and MCP servers.
 exec claude -p --output-format stream-json --verbose --dangerously-skip-permissions --model="${AGENT_MODEL:-$usual}" \

@@ -1,16 +1,16 @@
 // Makes a step a command that a person can run on one ticket, with no launcher.
 
+import { needsPerson, outOfRepairs } from "./caps.ts";
 import { type Args, command } from "./command.ts";
 import type { Pass } from "./events.ts";
 import { Failure } from "./failure.ts";
 import { baseCommit, short } from "./git/repo.ts";
 import { hold } from "./hold.ts";
 import { checkAgents } from "./preflight.ts";
-import { needsPerson } from "./progress.ts";
 import { finishLandings, resume } from "./recover.ts";
 import type { Run } from "./run.ts";
 import { print } from "./terminal.ts";
-import { landings, lockName, pick } from "./tickets.ts";
+import { landings, lockName, pick, pipelineOf } from "./tickets.ts";
 import { named, type Ticket } from "./trackers/ticket.ts";
 
 /** Runs `main` on the ticket that N= names, while no other process can work on it. */
@@ -38,9 +38,11 @@ export function stepCommand(meta: ImportMeta, step: (run: Run, ticket: Ticket) =
     await checkAgents(run);
     const { outcome } = await step(run, ticket);
     const progress = run.journal.progress(ticket);
-    const reason = needsPerson(progress, run.config);
+    const isStandard = pipelineOf(run, ticket) === "standard";
+    const reason = needsPerson(progress, run.config) ?? (isStandard ? outOfRepairs(progress, run.config) : undefined);
     if (reason) await hold(run, ticket, reason);
-    const next = reason ? "agent-requeue" : progress.next === "land" ? "land" : `agent-${progress.next}`;
+    const usual = progress.next === "land" ? "land" : `agent-${progress.next}`;
+    const next = reason ? "agent-requeue" : isStandard ? usual : "agent-run";
     print(`next: make ${next} ${named(ticket)}`);
     return reason ? 2 : Number(outcome === "interrupted");
   });

@@ -82,6 +82,8 @@ export interface Started {
   log: string;
   /** This is a first review, and a second must approve too. */
   thenSecond?: boolean;
+  /** The version of prompts/. */
+  prompts?: string;
 }
 
 /**
@@ -100,6 +102,30 @@ export interface Pass extends Omit<Report, "status"> {
   fork?: string;
   /** The agent died with nothing to show. Several in a row point to a cause outside the tickets. */
   crashed?: boolean;
+}
+
+/** What a pipeline made of a step's latest pass. It stands in place of the agent's own word. */
+export interface Checked {
+  type: "checked";
+  ticket: string;
+  step: Step;
+  outcome: "done" | "changes" | "invalid";
+  issues?: string[];
+  /** The issues are the branch's, and go to a repair. Otherwise they are for this step's next try. */
+  needsRepair?: boolean;
+  /** Markdown, for the prompts of later steps. */
+  notes?: string;
+  /** Files that later writers must leave as they are. */
+  locked?: string[];
+  texts?: Texts;
+}
+
+/** Words for the landing commit and the pull request, in place of the ticket's title and its writer's summary. */
+export interface Texts {
+  subject: string;
+  body: string;
+  pullTitle: string;
+  pullBody: string;
 }
 
 /** A run of the gates has reached a gate. Its `log` names the run, up to the `gated` event that ends it. */
@@ -125,6 +151,11 @@ export type TicketEvent =
   | Started
   | Pass
   | Spend
+  | Checked
+  /** It needs an agent for this step before it lands. */
+  | { type: "detour"; ticket: string; step: Step }
+  /** The locked files have been compared with what writers left, and these were put back. */
+  | { type: "guarded"; ticket: string; restored: string[] }
   | { type: "red"; ticket: string; commit: string; red: Red }
   | { type: "conflict"; ticket: string; files: string[] }
   | { type: "outdated"; ticket: string }

@@ -1,8 +1,8 @@
 // Where a ticket stands on its path, as a pure function of its events.
 
-import { isErrand, type Settings, type Step } from "./config/schema.ts";
+import { isErrand, isExtra, isWriter, type Step } from "./config/schema.ts";
 import type { Pass, Red, Report, Started, Stored, TicketEvent } from "./events.ts";
-import { dollars } from "./spend/ledger.ts";
+import { extend, NO_TRAIL, type Trail } from "./trail.ts";
 
 export interface Pull {
   number: number;
@@ -23,6 +23,9 @@ export interface Pull {
 
 export interface Progress {
   next: Step | "land";
+  /** Its place on the path, while `next` is an extra step. */
+  stage?: Step | "land";
+  trail: Trail;
   /** Set when the last pass cannot be followed up without a person. */
   stuck?: string;
   /** What it is stuck on is an agent's question. */
@@ -63,10 +66,9 @@ export interface Progress {
   followups: Report["followups"];
 }
 
-const MAX_ERRORS = 5;
-
 export const FRESH: Progress = {
   next: "implement",
+  trail: NO_TRAIL,
   usd: 0,
   issues: [],
   conflicts: [],
@@ -84,6 +86,8 @@ export function advance(before: Progress, event: Stored<TicketEvent>): Progress 
   if (event.type === "spend") return { ...before, waiting: undefined, usd: before.usd + event.usd };
   const step = inWords(event);
   const now = { ...before, waiting: undefined, history: step ? [...before.history.slice(-29), step] : before.history };
+  now.trail = extend(before.trail, event, before);
+  if (!["waiting", "held"].includes(event.type)) [now.next, now.stage] = [stageOf(before), undefined];
   if (step || ["started", "outdated", "held", "requeued"].includes(event.type)) now.since = event.at;
   // Steps run by hand leave a hold in place, but not its word that the branch is ready for a yes.
   if (step && now.held?.landable && !(event.type === "pass" && event.step === "review" && event.outcome === "done"))
@@ -94,18 +98,23 @@ export function advance(before: Progress, event: Stored<TicketEvent>): Progress 
     };
   switch (event.type) {
     case "started": {
+      const begun = { ...now, open: event, stuck: undefined, isAsking: false };
+      // What was approved, and for which wording of the ticket, is not changed by a pass that only reads.
+      if (isExtra(event.step) && !isWriter(event.step)) {
+        const fingerprint = now.approved || now.halfApproved ? now.fingerprint : event.fingerprint;
+        return { ...begun, next: event.step, stage: now.next, fingerprint };
+      }
+      const stage = isExtra(event.step) ? (now.next === "land" ? "review" : now.next) : undefined;
       const halfApproved = event.step === "review" && !event.thenSecond ? now.halfApproved : undefined;
-      return {
-        ...now,
-        next: event.step,
-        open: event,
-        fingerprint: event.fingerprint,
-        approved: undefined,
-        halfApproved,
-        stuck: undefined,
-        isAsking: false,
-      };
+      return { ...begun, next: event.step, stage, fingerprint: event.fingerprint, approved: undefined, halfApproved };
     }
+    case "detour":
+      return { ...now, next: event.step, stage: now.next };
+    case "checked":
+      if (event.outcome === "invalid") return { ...now, rounds: { ...now.rounds, invalid: now.rounds.invalid + 1 } };
+      return event.needsRepair ? { ...now, next: "repair", issues: event.issues ?? [] } : now;
+    case "guarded":
+      return now;
     case "pass":
       if (isErrand(event.step)) return FRESH;
       return { ...afterPass({ ...now, fork: event.fork ?? now.fork }, event), open: undefined };
@@ -165,9 +174,14 @@ export function advance(before: Progress, event: Stored<TicketEvent>): Progress 
   }
 }
 
+export function stageOf({ stage, next }: Progress): Step | "land" {
+  return stage ?? next;
+}
+
 function inWords(event: TicketEvent): string | undefined {
   if (event.type === "pass")
     return `${event.step}: ${event.step === "review" && event.outcome === "done" ? "approved" : event.outcome}`;
+  if (event.type === "checked" && event.outcome !== "done") return `${event.step}: sent back`;
   if (event.type === "red") return `${event.red.gate}: red`;
   if (event.type === "conflict") return "a conflict with the base";
 }
@@ -198,6 +212,7 @@ function afterPass(before: Progress, pass: Stored<Pass>): Progress {
       isAsking: true,
       stuck: `the agent asks: ${[pass.summary, ...issues].join(" ").trim() || "(it gave no question)"}`,
     };
+  if (isExtra(step)) return outcome === "invalid" ? { ...now, rounds: counted("invalid") } : now;
   if (outcome === "invalid") return { ...now, next: step, rounds: counted(step === "resolve" ? step : "invalid") };
   if (step === "review") {
     if (outcome === "changes") return { ...now, next: "repair", issues, asked: issues };
@@ -220,25 +235,4 @@ function afterPass(before: Progress, pass: Stored<Pass>): Progress {
 function wordsIn(output: unknown): Progress["words"] {
   const given = ["what", "how", "why"].map((key) => [key, Object(output)[key]]);
   return Object.fromEntries(given.filter(([, text]) => typeof text === "string" && /[\p{L}\p{N}]/u.test(text)));
-}
-
-/** Why a person must look before the ticket goes on, if one must. */
-export function needsPerson(progress: Progress, config: Settings): string | undefined {
-  const { stuck, next, rounds, red, issues, conflicts, errors } = progress;
-  const limit = config.AGENT_REPAIRS;
-  if (stuck) return stuck;
-  if (errors.length >= MAX_ERRORS) return `${errors.length} tries in a row ended in an error: ${errors.at(-1)}`;
-  if (next === "repair" && rounds.repair >= limit) {
-    const left = red ? `${red.gate} is still red (${red.reason})` : `still unmet: ${issues.join("; ")}`;
-    return `out of repair rounds after ${limit}; ${left}`;
-  }
-  if (next === "resolve" && rounds.resolve >= limit)
-    return `out of resolve rounds after ${limit}; it conflicts with the base in ${conflicts.join(", ")}`;
-  if (next === "review" && rounds.invalid >= Math.max(limit, 1))
-    return `${rounds.invalid} reviews gave no valid verdict`;
-  if (next !== "land") return ticketCap(progress, config);
-}
-
-export function ticketCap({ usd }: Progress, config: Settings): string | undefined {
-  if (usd >= config.AGENT_MAX_TICKET_USD) return `its spend of ${dollars(usd)} has reached AGENT_MAX_TICKET_USD`;
 }

@@ -25,6 +25,7 @@ export interface Facts {
 }
 
 const ORDER: State[] = ["ready", "working", "blocked", "held", "idle", "done"];
+const isNew = ({ progress }: Entry): boolean => progress.next === "implement" && progress.trail.passes === 0;
 const byNumber = new Intl.Collator("en", { numeric: true }).compare;
 
 export function planQueue({ tickets, problems, outside }: Listing, factsOf: (ticket: Ticket) => Facts): Entry[] {
@@ -63,7 +64,7 @@ export function planQueue({ tickets, problems, outside }: Listing, factsOf: (tic
     (a, b) =>
       ORDER.indexOf(a.state) - ORDER.indexOf(b.state) ||
       // Work that has been paid for is finished before more is begun.
-      Number(a.progress.next === "implement") - Number(b.progress.next === "implement") ||
+      Number(isNew(a)) - Number(isNew(b)) ||
       a.ticket.priority - b.ticket.priority ||
       (chain.get(b.ticket.id) ?? 0) - (chain.get(a.ticket.id) ?? 0) ||
       byNumber(a.ticket.id, b.ticket.id),

@@ -92,3 +92,17 @@ export async function workOf(run: Run, ticket: Ticket): Promise<Work & { base: s
   if ((await landings(run, base))(ticket)) throw new Failure(`ticket ${ticket.id} has already landed`);
   throw new Failure(`${branchOf(ticket)} has no work on it yet; run make agent-implement ${named(ticket)}`);
 }
+
+/** The ticket, read again before each step, for as long as it is queued and no person has taken it over. */
+export async function* whileQueued(run: Run, claimed: Ticket): AsyncGenerator<Ticket> {
+  for (;;) {
+    const ticket = await reread(run, claimed);
+    if (ticket?.status !== "queued" || run.journal.progress(ticket).pull?.state === "taken") return;
+    yield ticket;
+  }
+}
+
+/** By its label, such as `pipeline:story`, or else by the settings. */
+export function pipelineOf({ config }: Run, { labels = [] }: Ticket): string {
+  return labels.flatMap((label) => /^pipeline: ?(.+)/.exec(label)?.[1] ?? [])[0] ?? config.AGENT_PIPELINE;
+}

@@ -11,7 +11,7 @@ import { pick, readQueue } from "../lib/tickets.ts";
 import { finder } from "../lib/trackers/blockers.ts";
 import { named } from "../lib/trackers/ticket.ts";
 import { PAUSED } from "../lib/waits.ts";
-import { planFor } from "./pipelines/plan.ts";
+import { planFor } from "./plan.ts";
 import { printReport, report } from "./steps/report.ts";
 
 /** Returns the exit code. */

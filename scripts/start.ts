@@ -12,7 +12,7 @@ import { checkAgents } from "../lib/preflight.ts";
 import type { Run } from "../lib/run.ts";
 import { print, say } from "../lib/terminal.ts";
 import { PAUSED } from "../lib/waits.ts";
-import { planFor } from "./pipelines/plan.ts";
+import { planFor } from "./plan.ts";
 
 async function inForeground(run: Run): Promise<void> {
   using _lock = takeLauncherLock(run);

@@ -22,7 +22,7 @@ import { waitsOf } from "../lib/waits.ts";
 import { clean } from "../scripts/operate/clean.ts";
 import { preview } from "../scripts/operate/preview.ts";
 import { wait } from "../scripts/operate/wait.ts";
-import { planFor } from "../scripts/pipelines/plan.ts";
+import { planFor } from "../scripts/plan.ts";
 import { type Files, Repository, scratch } from "./support/repository.ts";
 
 const NONE = { AGENT_SANDBOX: "none", AGENT_RUNTIME: "custom" };

@@ -61,7 +61,7 @@ export interface Agent {
 
 /** A ticket's own choice applies to its writers, and never to its reviewers. A model never carries over to another runtime. */
 export function chooseAgent(root: string, config: Config, role: Role | "fallback", ticket?: Ticket): Agent {
-  const own = role.endsWith("review") ? undefined : ticket;
+  const own = /review$|^accept$/.test(role) ? undefined : ticket;
   if (own?.runtime && /[/.]/.test(own.runtime))
     throw new Failure(`a ticket's runtime must be a name, and not the path ${own.runtime}`);
   const load = (name: string): Adapter => loadAdapter(root, name);

@@ -1,10 +1,10 @@
 // An errand: a pass that reads the base, belongs to no ticket, and leaves only its report.
 
+import { ticketCap } from "../caps.ts";
 import type { Errand } from "../config/schema.ts";
 import type { Pass } from "../events.ts";
 import { Failure, messageOf } from "../failure.ts";
 import { baseCommit } from "../git/repo.ts";
-import { ticketCap } from "../progress.ts";
 import { recoverPass } from "../recover.ts";
 import { perRun, type Run } from "../run.ts";
 import { openWorkspace } from "../sandboxes/workspace.ts";

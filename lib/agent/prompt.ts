@@ -1,7 +1,7 @@
 // Builds a pass's prompt from prompts/. Everything in it comes from the host or the base, never from the branch's say-so.
 
 import { resolve } from "node:path";
-import { isWriter, type Step } from "../config/schema.ts";
+import { EXTRA_STEPS, isWriter, type Step } from "../config/schema.ts";
 import { redact } from "../config/secrets.ts";
 import { Failure, messageOf } from "../failure.ts";
 import { fileAt } from "../git/repo.ts";
@@ -63,6 +63,7 @@ export async function buildPrompt(
   own: Values,
 ): Promise<string> {
   const { repo, config } = run;
+  const { trail } = run.journal.progress(ticket);
   const instructions = await Promise.all(INSTRUCTION_FILES.map((file) => fileAt(repo, workspace.base, file)));
   const values = {
     id: ticket.id,
@@ -78,9 +79,14 @@ export async function buildPrompt(
     rules: quoted(projectRules(run)),
     modules: needsPages(run, ticket) ? listed(config.AGENT_DOCS_GATE) : "",
     progressLog: await checkedLog(run),
+    ...Object.fromEntries([...EXTRA_STEPS, "review" as const].map((name) => [name, quoted(trail.notes[name] ?? "")])),
+    story: trail.notes.refine ? "this story" : "",
+    locked: step === "tests" ? "" : listed(trail.locked),
+    restored: listed(trail.restored),
     ...own,
   };
   const contract = isWriter(step) ? "writer" : step === "review" ? "judge" : step;
-  const parts = [step, "shared/project", `shared/${contract}`].map((name) => `prompts/${name}.md`);
+  const notes = Object.keys(trail.notes).length > 0 ? ["shared/notes"] : [];
+  const parts = [step, ...notes, "shared/project", `shared/${contract}`].map((name) => `prompts/${name}.md`);
   return redact(`${parts.map((file) => render(kitFile(file), values, file)).join("\n\n")}\n`);
 }

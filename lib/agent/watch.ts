@@ -1,11 +1,11 @@
 // Watches one pass's model calls: it records each, refuses more at a cap, and stops a pass that can get nowhere.
 
+import { ticketCap } from "../caps.ts";
 import type { Started, Tokens } from "../events.ts";
 import { Failure } from "../failure.ts";
 import type { Metered } from "../gateway/meter.ts";
 import type { Access, Watcher } from "../gateway/models.ts";
 import type { Trouble } from "../gateway/trouble.ts";
-import { ticketCap } from "../progress.ts";
 import { perRun, type Run } from "../run.ts";
 import { addTokens } from "../spend/ledger.ts";
 import { priceOf } from "../spend/prices.ts";

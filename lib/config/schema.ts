@@ -1,5 +1,8 @@
 // Every setting, with its default and what it accepts. docs/settings.md and agent.config say what each means.
 
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { KIT } from "../kit.ts";
 import { didYouMean } from "./spelling.ts";
 
 /** Turns what was typed into a value, or throws what is wrong with it. Unset and empty both give the default. */
@@ -77,6 +80,12 @@ const prices: Reader<Price[]> = (typed) =>
     return { models, input, output, cacheRead, cacheWrite };
   });
 
+/** Each file in scripts/pipelines/ is one. */
+export function pipelineNames(): string[] {
+  const names = readdirSync(join(KIT, "scripts/pipelines")).flatMap((file) => /^([\w-]+)\.ts$/.exec(file)?.[1] ?? []);
+  return names.filter((name) => name !== "standard");
+}
+
 export const SCHEMA = {
   AGENT_SETUP: text(),
   AGENT_SETUP_INPUTS: list,
@@ -100,7 +109,8 @@ export const SCHEMA = {
   AGENT_MERGE: oneOf("merge", "squash"),
   AGENT_GENERATED: list,
   AGENT_REGENERATE: text(),
-  AGENT_PIPELINE: oneOf("standard"),
+  AGENT_PIPELINE: (typed: string) => oneOf("standard", ...pipelineNames())(typed),
+  AGENT_IMPROVE: oneOf("never", "propose", "accept"),
   AGENT_SANDBOX: oneOf("auto", "docker", "podman", "bwrap", "none"),
   AGENT_IMAGE: text(),
   AGENT_TOOLCHAINS: list,
@@ -136,10 +146,17 @@ export const SCHEMA = {
 export type Settings = { [Key in keyof typeof SCHEMA]: ReturnType<(typeof SCHEMA)[Key]> };
 
 export const STEPS = ["implement", "review", "repair", "resolve"] as const;
+/** Passes that a pipeline puts between those. They leave a ticket where it was on its path. */
+export const EXTRA_STEPS = ["refine", "design", "plan", "tests", "accept", "summarize"] as const;
 /** Passes that read the base and belong to no ticket. */
-export const ERRANDS = ["audit", "triage", "preflight"] as const;
+export const ERRANDS = ["audit", "triage", "improve", "preflight"] as const;
 export type Errand = (typeof ERRANDS)[number];
-export type Step = (typeof STEPS)[number] | Errand;
+export type Extra = (typeof EXTRA_STEPS)[number];
+export type Step = (typeof STEPS)[number] | Extra | Errand;
+
+export function isExtra(step: string): step is Extra {
+  return EXTRA_STEPS.includes(step as Extra);
+}
 
 export function isErrand(step: Step): step is Errand {
   return ERRANDS.includes(step as Errand);
@@ -147,7 +164,7 @@ export function isErrand(step: Step): step is Errand {
 
 /** A writer's commits are kept. Of any other pass, only the report is. */
 export function isWriter(step: Step): boolean {
-  return step !== "review" && !isErrand(step);
+  return ["tests", "implement", "repair", "resolve"].includes(step);
 }
 
 /** A part that an agent plays. Each can have a runtime and a model of its own. */
@@ -158,6 +175,12 @@ export function stepOf(role: Role): Step {
 }
 
 /** AGENT_MODEL_REVIEW, AGENT_RUNTIME_FALLBACK and the like. */
-export const STEP_KEYS: string[] = [...STEPS, "audit", "triage", "second_review", "fallback"].flatMap((role) =>
-  ["RUNTIME", "MODEL"].map((what) => `AGENT_${what}_${role.toUpperCase()}`),
-);
+export const STEP_KEYS: string[] = [
+  ...STEPS,
+  ...EXTRA_STEPS,
+  "audit",
+  "triage",
+  "improve",
+  "second_review",
+  "fallback",
+].flatMap((role) => ["RUNTIME", "MODEL"].map((what) => `AGENT_${what}_${role.toUpperCase()}`));

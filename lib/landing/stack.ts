@@ -7,6 +7,7 @@ import { trailers } from "../git/landed.ts";
 import { editTree, mergeTree, userCommit, type Work, workOn } from "../git/merge.ts";
 import { fileAt } from "../git/repo.ts";
 import { matcher } from "../globs.ts";
+import type { Progress } from "../progress.ts";
 import { docsGate } from "../record/docs-gate.ts";
 import { entryFor, owedEntries } from "../record/entries.ts";
 import { checkedLog, isUnwatched, logEdit, withLogOf } from "../record/progress-log.ts";
@@ -72,7 +73,7 @@ export async function mergeJob(job: Job, onto: string, batch: Batch): Promise<Me
     repo,
     await editTree(repo, tree, [...closing, ...logging]),
     await parents(run, ticket, onto, work),
-    message(ticket, progress.summary),
+    message(ticket, progress),
   );
   const holds = byHand ? [] : await holdsOn(repo, await controls(run), onto, commit, changed);
   return { kind: "merged", commit, holds };
@@ -126,10 +127,11 @@ async function loggingEdit(
   return [];
 }
 
-function message(ticket: Ticket, summary: string): string {
+function message(ticket: Ticket, { summary, trail: { texts } }: Progress): string {
   // Indented, no line of an agent's can be taken for a trailer or for git's scissors.
-  const body = closingNothing(plain(summary))
+  const body = closingNothing(plain(texts?.body || summary))
     .trim()
     .replace(/^(?=#|[\w-]+:|---)/gm, " ");
-  return [oneLine(ticket.title, 200).replace(/^#/, " #"), body, trailers(ticket)].filter(Boolean).join("\n\n");
+  const subject = texts?.subject ? closingNothing(texts.subject) : ticket.title;
+  return [oneLine(subject, 200).replace(/^#/, " #"), body, trailers(ticket)].filter(Boolean).join("\n\n");
 }

@@ -8,6 +8,7 @@ import { moveBranch } from "../git/checkout.ts";
 import { mergeTree, userCommit, workOn } from "../git/merge.ts";
 import { isAncestor } from "../git/repo.ts";
 import { connect, fit } from "../github/client.ts";
+import { closingNothing } from "../landing/closing-words.ts";
 import type { Job } from "../landing/stack.ts";
 import type { Pull } from "../progress.ts";
 import { oneLine, say } from "../terminal.ts";
@@ -146,15 +147,19 @@ async function openPull(
   const { octokit, owner, repo } = await connect(run.repo);
   const branch = branchOf(ticket);
   const [open] = (await octokit.rest.pulls.list({ owner, repo, head: `${owner}:${branch}`, state: "open" })).data;
-  const { summary, changelog } = run.journal.progress(ticket);
+  const { summary, changelog, trail } = run.journal.progress(ticket);
   const why = holds.slice(0, 20).map((reason) => `- ${oneLine(reason, 300)}`);
   const held = holds.length > 0 ? fit(`\n\n**A person must approve this**, because of:\n\n${why.join("\n")}`) : "";
   const body = fillTemplate(await templateOf(run.repo, base), {
-    summary: fit([summary || ticket.title, ...changelog.map((line) => `- ${line}`)].join("\n").slice(0, 20_000)),
+    summary: fit(
+      [trail.texts?.pullBody || summary || ticket.title, ...changelog.map((line) => `- ${line}`)]
+        .join("\n")
+        .slice(0, 20_000),
+    ),
     testing: `An agent wrote this, and another reviewed it. Merged with \`${run.repo.base}\`, it passed the gates: ${run.config.gates.map(({ name }) => name).join(", ")}.${held}`,
     ticket: run.tracker.name === "github" ? `Closes #${ticket.id}` : fit(`Ticket ${ticket.id}: ${ticket.file}`),
   }).slice(0, 60_000);
-  const title = oneLine(ticket.title, 200);
+  const title = oneLine(closingNothing(trail.texts?.pullTitle ?? "") || ticket.title, 200);
   const pull =
     open ?? (await octokit.rest.pulls.create({ owner, repo, head: branch, base: run.repo.base, title, body })).data;
 

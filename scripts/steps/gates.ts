@@ -19,7 +19,7 @@ import { check } from "../../lib/sandboxes/setup.ts";
 import { openWorkspace } from "../../lib/sandboxes/workspace.ts";
 import { print, say, some } from "../../lib/terminal.ts";
 import { pick, workOf } from "../../lib/tickets.ts";
-import { branchOf, named } from "../../lib/trackers/ticket.ts";
+import { branchOf, named, type Ticket } from "../../lib/trackers/ticket.ts";
 
 /** Returns the first red gate, or nothing when all are green. Only a green is cached: a red may be a flake. */
 export async function gates(
@@ -88,6 +88,19 @@ export async function gateBase(run: Run, base: string, fresh: boolean = false): 
   return red;
 }
 
+/** A ticket's branch merged with the base, as a commit to gate. `docs` is the docs gate's red, which needs no sandbox. */
+export async function trialMerge(
+  run: Run,
+  ticket: Ticket,
+): Promise<{ commit: string; name: string; conflicts: string[]; docs?: Red }> {
+  const { repo } = run;
+  const work = await workOf(run, ticket);
+  const { tree, conflicts } = await mergeTree(repo, work.base, work);
+  const name = `${branchOf(ticket)} at ${short(work.tip)}, merged with ${repo.base} at ${short(work.base)}`;
+  const docs = conflicts.length > 0 ? undefined : await docsGate(run, ticket, work.base, tree);
+  return { commit: await scratchCommit(repo, tree, [work.base, work.tip]), name, conflicts, docs };
+}
+
 async function subject(
   run: Run,
   typed?: string,
@@ -95,15 +108,11 @@ async function subject(
   const { repo } = run;
   if (!typed) return baseCommit(repo).then((commit) => ({ commit, name: `${repo.base} at ${short(commit)}` }));
   const ticket = await pick(run, typed);
-  const work = await workOf(run, ticket);
-  const { tree, conflicts } = await mergeTree(repo, work.base, work);
-  if (conflicts.length > 0)
-    throw new Failure(
-      `${branchOf(ticket)} conflicts with ${repo.base} in ${some(conflicts)}; run make agent-resolve ${named(ticket)}`,
-    );
-  const name = `${branchOf(ticket)} at ${short(work.tip)}, merged with ${repo.base} at ${short(work.base)}`;
-  const docs = await docsGate(run, ticket, work.base, tree);
-  return { commit: await scratchCommit(repo, tree, [work.base, work.tip]), name, tickets: [ticket.id], docs };
+  const merge = await trialMerge(run, ticket);
+  if (merge.conflicts.length === 0) return { ...merge, tickets: [ticket.id] };
+  throw new Failure(
+    `${branchOf(ticket)} conflicts with ${repo.base} in ${some(merge.conflicts)}; run make agent-resolve ${named(ticket)}`,
+  );
 }
 
 command(import.meta, async (run, { N, FRESH }) => {

@@ -12,7 +12,9 @@ import { spawn } from "./spawn.ts";
 export async function implement(run: Run, ticket: Ticket): Promise<Pass> {
   await using workspace = await spawn(run, ticket);
   const { base, commit } = workspace;
-  const earlier = commit === base ? "" : await run.repo.sh`git log -50 --format=%s ${`${base}..${commit}`} --`;
+  // A story's tests are no earlier try.
+  const known = [base, run.journal.progress(ticket).trail.latest.tests?.commit ?? base];
+  const earlier = known.includes(commit) ? "" : await run.repo.sh`git log -50 --format=%s ${commit} --not ${known} --`;
   return await runAgent(run, ticket, workspace, "implement", { earlier: quoted(earlier) });
 }
 
