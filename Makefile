@@ -44,9 +44,13 @@ agent-preview:     ; $(run) operate/preview.ts
 agent-clean:       ; $(run) operate/clean.ts
 agent-cost:        ; $(run) cost.ts
 
-## Find work
+## Beside the queue
+agent-story:       ; $(run) story/command.ts
+
+## Find work, and learn from it
 agent-audit:       ; $(run) audit.ts
 agent-triage:      ; $(run) triage.ts
+agent-improve:     ; $(run) improve/command.ts
 
 ## Set up and update
 agent-install:     ; $(run) setup/install.ts

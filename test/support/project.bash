@@ -105,7 +105,7 @@ passes() { xargs <"$SYNC/passes"; }
 eventually() {
   local deadline=$((SECONDS + 60))
   until "$@" >/dev/null 2>&1; do
-    ((SECONDS < deadline)) || { echo "never came true: $*" && cat "$SYNC/out" && return 1; }
+    ((SECONDS < deadline)) || { echo "never came true: $*"; cat "$SYNC/out" 2>/dev/null || true; return 1; }
     sleep 0.05
   done
 }
