@@ -18,7 +18,8 @@ run_file() {
 }
 export -f run_file
 
-files=$(find test -maxdepth 1 \( -name '*.bats' -o -name '*.test.ts' \) -name "*${ONLY-}*" | sort)
+# The slow kind goes first, so that no core is left idle at the end.
+files=$(for kind in bats test.ts; do find test -maxdepth 1 -name "*.$kind" -name "*${ONLY-}*" | sort; done)
 [ -n "$files" ] || { echo "nightcrew: no test file matches ${ONLY-}" >&2 && exit 1; }
 # shellcheck disable=SC2016 # the inner shell expands these
 echo "$files" | xargs -n 1 -P $(($(getconf _NPROCESSORS_ONLN) + 1)) bash -c 'run_file "$0" "$1"' "$results"

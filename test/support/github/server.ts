@@ -156,6 +156,5 @@ export class FakeGitHub extends Hub {
 }
 
 if (process.argv[1] === import.meta.filename) {
-  const { url } = await new FakeGitHub(process.argv[2]).start();
-  console.log(`listening ${new URL(url).port}`);
+  void new FakeGitHub(process.argv[2]).start().then(({ url }) => console.log(`listening ${new URL(url).port}`));
 }
