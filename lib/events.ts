@@ -82,7 +82,7 @@ export interface Started {
   log: string;
   /** This is a first review, and a second must approve too. */
   thenSecond?: boolean;
-  /** The version of prompts/. */
+  /** A digest of prompts/ as this pass read it. */
   prompts?: string;
 }
 

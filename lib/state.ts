@@ -5,6 +5,7 @@ import { isErrand, isWriter } from "./config/schema.ts";
 import type { Event, Stored } from "./events.ts";
 import { advance, FRESH, type Progress } from "./progress.ts";
 import { Ledger } from "./spend/ledger.ts";
+import { Tally } from "./tally.ts";
 
 type Of<Type> = Stored<Extract<Event, { type: Type }>>;
 
@@ -24,6 +25,7 @@ export class State {
   /** The runs of the gates that have not ended, by log. */
   readonly gating = new Map<string, Of<"gating">>();
   readonly ledger = new Ledger();
+  readonly tally = new Tally();
   /** The latest for each account, and for each runtime's window. */
   readonly limits = new Map<string, Of<"limit">>();
   readonly plans = new Map<string, Of<"plan">>();
@@ -43,18 +45,22 @@ export class State {
   concurrency?: number;
   /** When each errand last began. */
   readonly errands = new Map<string, string>();
+  /** Tickets have been worked in the latest run, and no improver has begun since. */
+  hasNewWork = false;
 
   apply(event: Stored): void {
     if ("ticket" in event) {
       const progress = advance(this.tickets.get(event.ticket) ?? FRESH, event);
       if (progress === FRESH) this.tickets.delete(event.ticket);
       else this.tickets.set(event.ticket, progress);
+      this.hasNewWork = this.tally.add(event) || this.hasNewWork;
     }
     switch (event.type) {
       case "run":
         [this.lastRun, this.crashes, this.died, this.concurrency] = [event, noCrashes(), undefined, undefined];
         for (const limit of this.limits.values()) limit.strikes = 0;
         this.gating.clear();
+        this.hasNewWork = false;
         break;
       case "pause":
         this.isPaused = event.paused;
@@ -64,6 +70,7 @@ export class State {
         break;
       case "started":
         if (isErrand(event.step)) this.errands.set(event.step, event.at);
+        if (event.step === "improve") this.hasNewWork = false;
         break;
       case "died":
         this.died = event.reason;

@@ -24,7 +24,18 @@ async function audit(run: Run): Promise<void> {
   await (await import("./audit.ts")).auditIfDue(run);
 }
 
+async function improve(run: Run): Promise<void> {
+  await (await import("./improve/improve.ts")).improveAfterWork(run);
+}
+
 export function planFor({ config, dryRun }: Run, scope: Pick<Plan, "only" | "forever">): Plan {
   const audits = config.AGENT_AUDIT === "daily" && !scope.only && !dryRun;
-  return { ...scope, pipeline, gateBase, whenIdle: audits ? audit : undefined };
+  const improves = config.AGENT_IMPROVE !== "never" && !dryRun;
+  return {
+    ...scope,
+    pipeline,
+    gateBase,
+    whenIdle: audits ? audit : undefined,
+    afterWork: improves ? improve : undefined,
+  };
 }

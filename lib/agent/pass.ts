@@ -18,6 +18,7 @@ import { collect, passFolder } from "./collect.ts";
 import { type Companion, companionOf } from "./companion.ts";
 import { noteLimit } from "./limits.ts";
 import { buildPrompt, type Values } from "./prompt.ts";
+import { readTemplates, rememberVersion } from "./templates.ts";
 import { Transcript } from "./transcript.ts";
 import { Watch } from "./watch.ts";
 
@@ -35,6 +36,7 @@ export async function runAgent(
   const step = stepOf(role);
   const { adapter, model, access } = await availableAgent(run, role, ticket);
   const companion = await companionOf(adapter);
+  const templates = readTemplates(step);
   const started: Started = {
     type: "started",
     ticket: ticket.id,
@@ -47,10 +49,11 @@ export async function runAgent(
     commit,
     base,
     log: logPath(run.repo.state, `${slugOf(ticket)}-${step}`),
+    prompts: rememberVersion(run.repo.state, templates),
     ...(role === "review" && hasSecondReview(run.config) && { thenSecond: true }),
   };
   const folder = passFolder(sandbox, started);
-  const prompt = await buildPrompt(run, ticket, workspace, step, values);
+  const prompt = await buildPrompt(run, ticket, workspace, step, values, templates);
   await Promise.all([
     // Node reads a script by its extension.
     sandbox.put(`${folder}/adapter${extname(adapter.path)}`, adapter.script),

@@ -5,15 +5,17 @@ import { EXTRA_STEPS, isWriter, type Step } from "../config/schema.ts";
 import { redact } from "../config/secrets.ts";
 import { Failure, messageOf } from "../failure.ts";
 import { fileAt } from "../git/repo.ts";
-import { kitFile } from "../kit.ts";
 import { needsPages } from "../record/docs-gate.ts";
 import { checkedLog } from "../record/progress-log.ts";
 import { perRun, type Run } from "../run.ts";
 import type { Workspace } from "../sandboxes/workspace.ts";
 import { normalized, readTextFile } from "../text-file.ts";
 import { branchOf, type Ticket } from "../trackers/ticket.ts";
+import { type Templates, templateOf } from "./templates.ts";
 
 export type Values = Record<string, string>;
+
+export const PLACEHOLDER: RegExp = /\{\{(\w+)\}\}/g;
 
 const INSTRUCTION_FILES = ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"];
 
@@ -28,6 +30,12 @@ export function listed(items: string[]): string {
   return quoted(items.map((item) => `- ${item}`).join("\n"));
 }
 
+export function paragraphsOf(template: string): string[] {
+  return normalized(template)
+    .trim()
+    .split(/\n{2,}/);
+}
+
 /**
  * Fills in `{{name}}`, in one sweep so that a value is never read as a template. A paragraph that has an empty
  * value is left out.
@@ -38,12 +46,9 @@ export function render(template: string, values: Values, file: string): string {
       throw new Failure(`${file} uses {{${name}}}, which is not one of: ${Object.keys(values).join(", ")}`);
     return values[name] ?? "";
   };
-  const placeholder = /\{\{(\w+)\}\}/g;
-  return normalized(template)
-    .trim()
-    .split(/\n{2,}/)
-    .filter((paragraph) => [...paragraph.matchAll(placeholder)].every(([, name = ""]) => value(name)))
-    .map((paragraph) => paragraph.replace(placeholder, (_, name: string) => value(name)))
+  return paragraphsOf(template)
+    .filter((paragraph) => [...paragraph.matchAll(PLACEHOLDER)].every(([, name = ""]) => value(name)))
+    .map((paragraph) => paragraph.replace(PLACEHOLDER, (_, name: string) => value(name)))
     .join("\n\n");
 }
 
@@ -61,6 +66,7 @@ export async function buildPrompt(
   workspace: Workspace,
   step: Step,
   own: Values,
+  templates: Templates,
 ): Promise<string> {
   const { repo, config } = run;
   const { trail } = run.journal.progress(ticket);
@@ -88,5 +94,5 @@ export async function buildPrompt(
   const contract = isWriter(step) ? "writer" : step === "review" ? "judge" : step;
   const notes = Object.keys(trail.notes).length > 0 ? ["shared/notes"] : [];
   const parts = [step, ...notes, "shared/project", `shared/${contract}`].map((name) => `prompts/${name}.md`);
-  return redact(`${parts.map((file) => render(kitFile(file), values, file)).join("\n\n")}\n`);
+  return redact(`${parts.map((file) => render(templateOf(templates, file), values, file)).join("\n\n")}\n`);
 }

@@ -11,8 +11,8 @@ export class Chore {
   private endedAt = -Infinity;
 
   constructor(
-    private readonly run: Run,
-    private readonly work: ((run: Run) => Promise<void>) | undefined,
+    protected readonly run: Run,
+    protected readonly work: ((run: Run) => Promise<void>) | undefined,
     private readonly done: () => void,
   ) {}
 

@@ -16,6 +16,7 @@ import { Backoff } from "./backoff.ts";
 import { BaseWatch } from "./base-watch.ts";
 import { Chore } from "./chore.ts";
 import { Crew, type Pipeline } from "./crew.ts";
+import { Debrief } from "./debrief.ts";
 import { hearQuestions, UNDER_WAY } from "./presence.ts";
 import { QueueWatch } from "./queue-watch.ts";
 import { RemoteWatch } from "./remote-watch.ts";
@@ -31,6 +32,8 @@ export interface Plan {
   forever?: boolean;
   /** Runs in the background, now and then, while the queue is empty and not paused. It cannot fail the run. */
   whenIdle?(run: Run): Promise<void>;
+  /** Runs once tickets have been worked: when the loop goes idle, and when the run ends unstopped. Nor can this fail the run. */
+  afterWork?(run: Run): Promise<void>;
 }
 
 /**
@@ -49,6 +52,7 @@ export class Launcher {
   private readonly backoff: Backoff;
   private readonly remote: RemoteWatch;
   private readonly chore: Chore;
+  private readonly debrief: Debrief;
   private readonly awake = new Awake();
   private readonly reported = new Set<string>();
   /** Since the journal last said that the loop was idle. */
@@ -65,6 +69,7 @@ export class Launcher {
     this.remote = new RemoteWatch(run, plan.only, (message) => this.sayOnce(message));
     this.base = new BaseWatch(run, plan.gateBase, (error) => this.wake(error));
     this.chore = new Chore(run, plan.whenIdle, () => this.wake());
+    this.debrief = new Debrief(run, plan.afterWork, () => this.wake());
     this.crew = new Crew(run, plan.pipeline, {
       slotFreed: () => this.wake(),
       succeeded: () => this.backoff.succeeded(),
@@ -86,7 +91,7 @@ export class Launcher {
     try {
       await reconcile(run);
       await this.loop();
-      while (this.isBusy || this.chore.isBusy) await this.nap(LOOK_MS);
+      while (this.isBusy || this.hasChore) await this.nap(LOOK_MS);
       await this.remote.signOff();
       if (run.signal.aborted && !(plan.forever && run.signal.reason instanceof Stopped)) throw run.signal.reason;
       return this.crew.errors === 0 && !this.base.isRed;
@@ -96,6 +101,7 @@ export class Launcher {
       throw error;
     } finally {
       clearInterval(tidying);
+      if (!this.isBusy && existsSync(run.repo.gitDir)) await this.debrief.atEnd();
       this.awake.set(false);
       // Writing would bring back a repository that has been deleted.
       if (existsSync(run.repo.gitDir)) run.journal.append({ type: "ended" });
@@ -106,6 +112,10 @@ export class Launcher {
     return this.crew.ids.length > 0 || this.base.isBusy || this.remote.isTending;
   }
 
+  private get hasChore(): boolean {
+    return this.chore.isBusy || this.debrief.isBusy;
+  }
+
   private async loop(): Promise<void> {
     const { run, plan } = this;
     while (!run.signal.aborted) {
@@ -113,11 +123,12 @@ export class Launcher {
         return run.stop(new Stopped("the repository has been moved or deleted"));
       const tellIdle = hearQuestions(run);
       const found = await this.turn();
-      this.awake.set(found === "busy" || this.chore.isBusy);
+      const isIdle = found === "empty" || found === "stalled";
+      if (isIdle && plan.forever) void this.debrief.startIfDue();
+      this.awake.set(found === "busy" || this.hasChore);
       if (found === "empty") void this.chore.startIfDue();
 
-      const isIdle = found === "empty" || found === "stalled";
-      if (isIdle && !this.chore.isBusy) {
+      if (isIdle && !this.hasChore) {
         if (!plan.forever) return;
         if (this.hasWorked) run.journal.append({ type: "ended", isIdle: true });
         this.hasWorked = false;
@@ -171,7 +182,7 @@ export class Launcher {
   /** A failed read is not an empty queue. Running work goes on. */
   private lookFailed(error: unknown): Found {
     this.crew.start([]);
-    if (!this.plan.forever && this.crew.ids.length === 0 && !this.chore.isBusy) throw error;
+    if (!this.plan.forever && this.crew.ids.length === 0 && !this.hasChore) throw error;
     this.sayOnce(`cannot read the queue: ${messageOf(error)}`);
     return "unknown";
   }
