@@ -1,13 +1,16 @@
 // Makes a script a command. The "Usage:" line of its header says which arguments it takes.
 
 import { setMaxListeners } from "node:events";
-import { readFileSync, realpathSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
+import { remoteOf } from "./clone/address.ts";
+import { isUnread, unreadFolder } from "./clone/unread.ts";
 import { KEYS } from "./config/config.ts";
 import { CREDENTIALS } from "./config/secrets.ts";
 import { didYouMean } from "./config/spelling.ts";
 import { Failure, messageOf } from "./failure.ts";
+import { findRoot } from "./git/repo.ts";
 import { CWD } from "./kit.ts";
 import { openRun, type Run } from "./run.ts";
 import { oneLine, plain, print } from "./terminal.ts";
@@ -22,12 +25,16 @@ const USUAL_VARIABLES =
   /^(DEBUG|NO_COLOR|(DOCKER|GITHUB|XDG)_\w+|\w+_BASE_URL|(HTTPS?|NO)_PROXY|KUBECONFIG|TMPDIR|PATH|HOME)$/;
 /** Usage lines of commands that change neither the base nor a ticket. */
 const HARMLESS = /JSON=1|^make (agent-help|gates|agent-stop|agent-build|demo)\b/;
+/** Those that go by the working folder's own settings, or run a copy of the kit that is in it. */
+const TRUSTING = /^Usage: make (agent-(init|doctor|addon|install)|sync-template)\b/m;
 const YES = /^(1|true|yes)$/i;
 
 /** Runs `main` when the calling file is the program, and does nothing when it is imported. `main` may return an exit code. */
 export function command(meta: ImportMeta, main: (run: Run, args: Args) => Promise<unknown>): void {
   plainCommand(meta, async (args) => {
-    const run = await openRun(repoFolder(args), { dryRun: Boolean(args.DRY_RUN) });
+    // The views and the launcher's loop.
+    const tickets = "JSON" in args || "FOREGROUND" in args ? "readable" : "all";
+    const run = await openRun(repoFolder(args), { dryRun: Boolean(args.DRY_RUN), tickets, named: args.N });
     stopOnSignals(run);
     return main(run, args);
   });
@@ -40,8 +47,26 @@ export function stopOnSignals(run: Run): void {
   process.once("SIGINT", stop).on("SIGTERM", stop).on("SIGHUP", stop);
 }
 
-export function repoFolder({ REPO = "." }: Args): string {
+export function localFolder({ REPO = "." }: Args): string {
   return resolve(CWD, REPO.replace(/^~(?=\/|$)/, homedir()));
+}
+
+/** A folder wins over owner/name. Only make agent-story clones; other commands find its clone. */
+export function repoFolder(args: Args): string {
+  const folder = localFolder(args);
+  const remote = existsSync(folder) ? undefined : remoteOf(args.REPO ?? "");
+  if (remote && existsSync(remote.folder)) return remote.folder;
+  if (remote && args.REPO?.includes(":"))
+    throw new Failure(`there is no clone of ${remote.url} yet; make agent-story makes one`);
+  return folder;
+}
+
+async function refuseUnread({ DEST, REPO }: Args): Promise<void> {
+  const place = await findRoot(repoFolder({ REPO: DEST ?? REPO })).catch(() => undefined);
+  if (place && isUnread(place))
+    throw new Failure(
+      `this command would trust the files of a repository that the kit cloned; once you have read them, delete ${unreadFolder(place.gitDir)}`,
+    );
 }
 
 /** As `command`, for one that opens no run. */
@@ -50,8 +75,12 @@ export function plainCommand(meta: ImportMeta, main: (args: Args) => Promise<unk
   // A closed terminal or pipe must not end a landing halfway.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
   const header = /^(\/\/.*\n)+/.exec(readFileSync(meta.filename, "utf8"))?.[0].replace(/^\/\/ ?/gm, "") ?? "";
-  const start = async (): Promise<unknown> =>
-    process.argv.some((arg) => /^(--help|-h)$/.test(arg)) ? print(header.trim()) : main(readArgs(header));
+  const start = async (): Promise<unknown> => {
+    if (process.argv.some((arg) => /^(--help|-h)$/.test(arg))) return print(header.trim());
+    const args = readArgs(header);
+    if (TRUSTING.test(header)) await refuseUnread(args);
+    return main(args);
+  };
   start().then(
     (code) => {
       process.exitCode = typeof code === "number" ? code : 0;

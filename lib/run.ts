@@ -2,16 +2,19 @@
 
 import { join } from "node:path";
 import { announcer } from "./announce.ts";
+import { isUnread, settingsFolder } from "./clone/unread.ts";
 import { type Config, loadConfig } from "./config/config.ts";
 import { passedEnv } from "./config/secrets.ts";
 import { findRoot, openRepo, type Repo } from "./git/repo.ts";
 import { Journal } from "./journal.ts";
 import { Locks } from "./lock.ts";
 import { dailyLog } from "./record/daily.ts";
+import { reportKeeper } from "./record/reports.ts";
 import type { Sandboxes } from "./sandboxes/choose.ts";
 import type { Env } from "./shell.ts";
 import { type GateSlots, gateSlots } from "./slots.ts";
 import { chooseTracker } from "./trackers/choose.ts";
+import { ownTracker, readOwn, withOwn } from "./trackers/own.ts";
 import { remembering } from "./trackers/remembered.ts";
 import type { Tracker } from "./trackers/ticket.ts";
 
@@ -37,13 +40,26 @@ export interface Run {
   stop(reason: Error): void;
 }
 
+interface Options {
+  dryRun?: boolean;
+  env?: NodeJS.ProcessEnv;
+  /** `own` never asks the tracker. `readable` goes on with the kit's own tickets while the tracker cannot be read. */
+  tickets?: "all" | "own" | "readable";
+  /** What N= names. If those are all the kit's own, the run is for them and for their base. */
+  named?: string;
+}
+
 export async function openRun(
   folder: string,
-  { dryRun = false, env = process.env }: { dryRun?: boolean; env?: NodeJS.ProcessEnv } = {},
+  { dryRun = false, env = process.env, tickets = "all", named = "" }: Options = {},
 ): Promise<Run> {
   const place = await findRoot(folder);
-  const config = loadConfig(place.root, env);
-  const repo = await openRepo(place, config.AGENT_BASE);
+  const config = loadConfig(settingsFolder(place), env);
+  const own = named.match(/[^\s,]+/g)?.map((id) => readOwn(place, id));
+  const ownBase = own?.every(Boolean) ? own[0]?.base : undefined;
+  const repo = await openRepo(place, (!env.AGENT_BASE && ownBase) || config.AGENT_BASE);
+  // The tickets of an unread clone are a stranger's orders.
+  const isAlone = tickets === "own" || ownBase || (isUnread(place) && config.AGENT_TRACKER === "auto");
   if (config.AGENT_LAND === "pr") {
     repo.baseRef = `refs/nightcrew/remote/${repo.base}`;
     repo.fetchBase = async () => (await import("./pulls/remote.ts")).fetchBase(repo);
@@ -54,7 +70,9 @@ export async function openRun(
     repo,
     config,
     env: passedEnv(config.AGENT_ENV),
-    tracker: remembering(await chooseTracker(repo, config), repo),
+    tracker: isAlone
+      ? ownTracker(repo)
+      : withOwn(remembering(await chooseTracker(repo, config), repo), repo, tickets === "readable"),
     journal: new Journal(join(repo.state, "journal.jsonl")),
     locks: new Locks(join(repo.state, "locks")),
     gateSlots: gateSlots(repo.gitDir, config, stopper.signal),
@@ -88,7 +106,7 @@ export async function openRun(
   run.whole = run;
   run.journal.listeners.push(announcer(run));
   if (config.AGENT_NOTIFY && !dryRun) run.journal.listeners.push((await import("./notify.ts")).notifier(run));
-  run.journal.listeners.push(dailyLog(run));
+  run.journal.listeners.push(dailyLog(run), reportKeeper(run));
   return run;
 }
 

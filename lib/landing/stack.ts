@@ -96,11 +96,11 @@ async function parents(
 /** Where the ticket's file is committed and unchanged, the landing commit marks it done, and is gated with that. */
 async function closingEdit(
   { repo, tracker, config }: Run,
-  { file }: Ticket,
+  { file, isOwn }: Ticket,
   base: string,
   tree: string,
 ): Promise<Change[]> {
-  if (!tracker.closed || config.AGENT_LAND === "pr" || file.startsWith("../")) return [];
+  if (!tracker.closed || isOwn || config.AGENT_LAND === "pr" || file.startsWith("../")) return [];
   const [, mode] = /^(100\d+) /.exec(await repo.sh`git ls-tree ${tree} -- ${file}`) ?? [];
   // It is missing if the user has switched to a branch that does not have it.
   const unchanged =

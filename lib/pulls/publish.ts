@@ -138,12 +138,18 @@ async function moveOwnBranch({ run, ticket, tip }: Job, to: string): Promise<voi
     throw new Waiting(`you have changed or checked out ${branchOf(ticket)}`);
 }
 
+function ticketLine({ run, ticket }: Job): string {
+  if (ticket.isOwn) return fit(`Asked for as: ${ticket.title}`);
+  return run.tracker.name === "github" ? `Closes #${ticket.id}` : fit(`Ticket ${ticket.id}: ${ticket.file}`);
+}
+
 /** One that is open is used, since the reply that made it may have been lost. A person's edits to its text stay. */
 async function openPull(
-  { run, ticket }: Job,
+  job: Job,
   base: string,
   holds: string[],
 ): Promise<{ number: number; url: string; opened: boolean }> {
+  const { run, ticket } = job;
   const { octokit, owner, repo } = await connect(run.repo);
   const branch = branchOf(ticket);
   const [open] = (await octokit.rest.pulls.list({ owner, repo, head: `${owner}:${branch}`, state: "open" })).data;
@@ -157,7 +163,7 @@ async function openPull(
         .slice(0, 20_000),
     ),
     testing: `An agent wrote this, and another reviewed it. Merged with \`${run.repo.base}\`, it passed the gates: ${run.config.gates.map(({ name }) => name).join(", ")}.${held}`,
-    ticket: run.tracker.name === "github" ? `Closes #${ticket.id}` : fit(`Ticket ${ticket.id}: ${ticket.file}`),
+    ticket: ticketLine(job),
   }).slice(0, 60_000);
   const title = oneLine(closingNothing(trail.texts?.pullTitle ?? "") || ticket.title, 200);
   const pull =

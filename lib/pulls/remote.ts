@@ -2,24 +2,20 @@
 
 import pLimit from "p-limit";
 import { lastLine, Outage, Waiting } from "../failure.ts";
+import { asLogin } from "../git/network.ts";
 import type { Repo } from "../git/repo.ts";
 import { connect } from "../github/client.ts";
-import { hostEnv, type Result } from "../shell.ts";
+import type { Result } from "../shell.ts";
 import { branchOf } from "../trackers/ticket.ts";
 
-const NETWORK_VARIABLES =
-  /^(GIT_(SSH\w*|SSL_\w+|ASKPASS)|SSL_CERT_\w+|(https?|all|no)_proxy|GH_\w+|GITHUB_TOKEN|DBUS_SESSION_BUS_ADDRESS)$/i;
-// Asked only after the user's own helpers. The token is in the environment, so that it shows in no process list.
-const TOKEN_HELPER = '!f() { echo username=x-access-token; echo "password=$NIGHTCREW_TOKEN"; }; f';
 const NO_SUCH_REF = 2;
 const oneAtATime = pLimit(1);
 
 async function git(repo: Repo, command: string[], ...refs: string[]): Promise<Result> {
   const { remote, token, octokit } = await connect(repo);
   const site = new URL(octokit.request.endpoint.DEFAULTS.baseUrl).origin.replace("://api.", "://");
-  const env = { ...hostEnv(NETWORK_VARIABLES), NIGHTCREW_TOKEN: token, GCM_INTERACTIVE: "never" };
-  return repo.sh.with({ env })
-    .try`git -c ${`credential.${site}.helper=${TOKEN_HELPER}`} ${command} -- ${remote} ${refs}`;
+  const { options, env } = asLogin(site, token);
+  return repo.sh.with({ env }).try`git ${options} ${command} -- ${remote} ${refs}`;
 }
 
 /** Into a ref of the kit's own, so that none of the user's moves. */

@@ -8,10 +8,10 @@ import type { Tracker } from "./ticket.ts";
 
 /** It makes no call and needs no token, since some commands never look at a ticket. */
 export async function chooseTracker(repo: Repo, config: Config): Promise<Tracker> {
-  return withOutside(await ownTracker(repo, config), repo, config);
+  return withOutside(await projectTracker(repo, config), repo, config);
 }
 
-async function ownTracker(repo: Repo, config: Config): Promise<Tracker> {
+async function projectTracker(repo: Repo, config: Config): Promise<Tracker> {
   if (config.AGENT_TRACKER === "linear") return (await import("./linear/tracker.ts")).linearTracker(config);
   if (await isGitHub(repo, config)) return (await import("./github/tracker.ts")).gitHubTracker(repo, config);
   return fileTracker(repo.root, config);

@@ -7,6 +7,7 @@ import type { Config } from "../config/config.ts";
 import { redact } from "../config/secrets.ts";
 import type { Repo } from "../git/repo.ts";
 import { fileTracker } from "./files.ts";
+import { withOwn } from "./own.ts";
 import type { Listing, Tracker } from "./ticket.ts";
 
 const fileOf = (repo: Repo, { name }: Tracker): string => join(repo.state, `listing-${name}.json`);
@@ -43,5 +44,6 @@ export function offline(tracker: Tracker, repo: Repo, config: Config): Tracker {
       return { tickets: [] };
     }
   }
-  return { ...tracker, list: async () => ({ problems: [], ...remembered(), ...(await files?.list()) }) };
+  const list = async (): Promise<Listing> => ({ problems: [], ...remembered(), ...(await files?.list()) });
+  return withOwn({ ...tracker, list }, repo);
 }

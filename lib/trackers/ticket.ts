@@ -13,6 +13,8 @@ export interface Ticket {
   text: string;
   /** Its path from the repository's root or, on a remote tracker, its address. */
   file: string;
+  /** The kit keeps it in the state folder, and the tracker knows nothing of it. Its `file` is an absolute path. */
+  isOwn?: boolean;
   status: Status;
   /** Why it is idle or held, where the tracker has more to say than that. */
   reason?: string;

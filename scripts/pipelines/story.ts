@@ -13,6 +13,7 @@ import { tipOf } from "../../lib/git/repo.ts";
 import { hold } from "../../lib/hold.ts";
 import type { AgentSlot } from "../../lib/launcher/crew.ts";
 import { type Progress, stageOf } from "../../lib/progress.ts";
+import { beginReport } from "../../lib/record/story-report.ts";
 import type { Run } from "../../lib/run.ts";
 import { whileQueued } from "../../lib/tickets.ts";
 import { branchOf, type Ticket } from "../../lib/trackers/ticket.ts";
@@ -25,6 +26,7 @@ const MAX_ROUNDS = { tests: 3, implement: 10, accept: 5, review: 5 };
 
 export async function story(run: Run, claimed: Ticket, slot: AgentSlot): Promise<void> {
   for await (const ticket of whileQueued(run, claimed)) {
+    beginReport(run, ticket);
     await checkPasses(run, ticket);
     const progress = run.journal.progress(ticket);
     const reason = needsPerson(progress, run.config) ?? outOfRounds(progress);

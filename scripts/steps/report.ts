@@ -8,6 +8,7 @@ import { messageOf } from "../../lib/failure.ts";
 import { short } from "../../lib/git/repo.ts";
 import { howToQueue, recallAudits, unanswered } from "../../lib/proposals.ts";
 import { type Entry, release } from "../../lib/queue.ts";
+import { reportsSince } from "../../lib/record/reports.ts";
 import type { Run } from "../../lib/run.ts";
 import { oneLine, print, printJson } from "../../lib/terminal.ts";
 import { landings, readQueue } from "../../lib/tickets.ts";
@@ -31,6 +32,8 @@ export interface ReportView {
   proposed: Item[];
   problems: { file: string; message: string }[];
   changelog: string[];
+  /** The paths of the stories' own reports, if there are any. */
+  stories?: string[];
 }
 
 export async function report(run: Run, since: string): Promise<ReportView> {
@@ -61,6 +64,8 @@ export async function report(run: Run, since: string): Promise<ReportView> {
     problems: problems.map(({ file, message }) => ({ file, message })),
     changelog: landed.flatMap(({ changelog }) => changelog),
   };
+  const stories = reportsSince(run.repo, since);
+  if (stories.length > 0) view.stories = stories;
   const trouble = launcherTrouble(run);
   if (trouble) view.red.push({ id: "launcher", title: "needs starting again", ...trouble });
   if (state.base?.red && state.base.commit === base) {
@@ -122,6 +127,7 @@ export function printReport(view: ReportView): void {
       [...view.waiting.slice(0, 20).map(describe), ...(view.waiting.length > 20 ? ["and more: make agent-queue"] : [])],
     ],
     ["Proposed by agents", view.proposed.map(describe)],
+    ["Stories", view.stories ?? []],
     ["Problems", view.problems.map(({ file, message }) => oneLine(`${file}: ${message}`))],
     ["Changelog", view.changelog.map((line) => `- ${oneLine(line.replace(/^[-*] /, ""))}`)],
   ];
