@@ -1,5 +1,6 @@
 // A story's title and text: from the command line or, in a terminal, from its author.
 
+import { once } from "node:events";
 import { createInterface } from "node:readline";
 import type { Args } from "../../lib/command.ts";
 import { Failure } from "../../lib/failure.ts";
@@ -40,14 +41,14 @@ async function ask(title: string, text: string): Promise<[string, string]> {
 
   const lines: string[] = [];
   prompt(true);
-  for await (const line of terminal) {
+  terminal.on("line", (line) => {
+    const isEnd = Boolean(title) && line === ".";
     if (!title) title = line.trim();
-    else if (line === ".") break;
-    else lines.push(line);
-    if (title && text) break;
-    prompt(lines.length === 0);
-  }
-  terminal.close();
+    else if (!isEnd) lines.push(line);
+    if (isEnd || (title && text)) terminal.close();
+    else prompt(lines.length === 0);
+  });
+  await once(terminal, "close");
   process.stderr.write("\n");
   if (isCancelled) throw new Failure("cancelled; nothing was started");
   return [title, text || lines.join("\n")];
