@@ -45,7 +45,15 @@ agent-clean:       ; $(run) operate/clean.ts
 agent-cost:        ; $(run) cost.ts
 
 ## Beside the queue
+agent-task:        ; $(run) tasks/task.ts
 agent-story:       ; $(run) story/command.ts
+agent-diff:        ; $(run) tasks/diff.ts
+agent-publish:     ; $(run) tasks/publish.ts
+agent-chat:        ; $(run) tasks/chat.ts
+agent-shell:       ; $(run) desk/shell.ts
+agent-up:          ; $(run) desk/up.ts
+agent-down:        ; $(run) desk/down.ts
+agent-web:         ; $(run) web/command.ts
 
 ## Find work, and learn from it
 agent-audit:       ; $(run) audit.ts

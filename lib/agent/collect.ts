@@ -10,6 +10,7 @@ import { checkNotInUse, moveBranch } from "../git/checkout.ts";
 import { workOn } from "../git/merge.ts";
 import { isAncestor, short, tipOf } from "../git/repo.ts";
 import type { Run } from "../run.ts";
+import { exportWork } from "../sandboxes/export.ts";
 import type { Sandbox } from "../sandboxes/sandbox.ts";
 import { say } from "../terminal.ts";
 import { branchOf } from "../trackers/ticket.ts";
@@ -91,7 +92,7 @@ async function work(
   const failed = (summary: string): Result => ({ outcome: "failed", summary });
   try {
     const before = await workOn(repo, started.commit, started.base, run.journal.progress({ id: started.ticket }).fork);
-    const commit = await sandbox.exportWork(repo, branch, [started.commit, started.base]);
+    const commit = await exportWork(sandbox, repo, branch, [started.commit, started.base]);
     const hasDropped = before.stranded && (await isAncestor(repo, before.fork, commit));
     const caughtUp = !hasDropped && (await isAncestor(repo, started.base, commit));
     const keptHistory = caughtUp || (await isAncestor(repo, before.fork, commit));

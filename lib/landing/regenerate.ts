@@ -6,6 +6,7 @@ import { editTree, scratchCommit } from "../git/merge.ts";
 import { matcher } from "../globs.ts";
 import { Log, logPath } from "../log.ts";
 import type { Run } from "../run.ts";
+import { exportWork } from "../sandboxes/export.ts";
 import { check } from "../sandboxes/setup.ts";
 import { openWorkspace } from "../sandboxes/workspace.ts";
 import { say, some } from "../terminal.ts";
@@ -40,7 +41,7 @@ export async function regenerate(
   const red = await check(run, workspace.sandbox, log, "regenerate", config.AGENT_REGENERATE);
   if (red) return void say(`AGENT_REGENERATE failed (${red.reason}); see ${log.path}`, ticket);
 
-  const result = await workspace.sandbox.exportWork(repo, branchOf(ticket), [commit]).catch((error) => {
+  const result = await exportWork(workspace.sandbox, repo, branchOf(ticket), [commit]).catch((error) => {
     if (!(error instanceof Refused)) throw error;
     say(`what AGENT_REGENERATE wrote was not taken: ${error.message}`, ticket);
   });

@@ -24,6 +24,8 @@ export interface Connection {
   port: number;
   /** Resolves to the exit code. */
   run(job: Job): Promise<number>;
+  /** A connection made from inside the sandbox. It closes at once if nothing listens there. */
+  dial(host: string, port: number): Duplex;
   close(): Promise<void>;
 }
 
@@ -113,7 +115,8 @@ export async function openConnection(
     });
     const [headers] = await Promise.race([hello, exited.then(() => Promise.reject(new Error()))]);
     accept();
-    return { port: Number(headers.port), run, close };
+    const dial = (host: string, port: number): Duplex => request("/dial", { "to-host": host, "to-port": String(port) });
+    return { port: Number(headers.port), run, dial, close };
   } catch {
     await close();
     throw new SandboxLost(

@@ -3,6 +3,7 @@
 //   /job     describes a bash script, in a body since a header holds only 64 KB; the reply is the script's stderr
 //   /run     runs the job that it names; the body is its stdin, the reply its stdout, and a trailer its exit code
 //   /accept  is answered when something in the sandbox connects to the relay's port, and then carries that connection
+//   /dial    connects to a port that the sandbox can reach, and then carries that connection
 // It is plain JavaScript, passed to `node -e`, so that an image needs nothing of the kit.
 
 const { spawn } = require("node:child_process");
@@ -44,13 +45,23 @@ const listener = net.createServer({ allowHalfOpen: true, noDelay: true }, (socke
 
 function pair() {
   while (accepts.length > 0 && arrivals.length > 0) {
-    const stream = /** @type {Stream} */ (accepts.shift());
-    const socket = /** @type {net.Socket} */ (arrivals.shift());
-    stream.respond();
-    socket.pipe(stream).pipe(socket);
-    socket.on("close", () => stream.close());
-    stream.on("close", () => socket.destroySoon());
+    join(/** @type {Stream} */ (accepts.shift()), /** @type {net.Socket} */ (arrivals.shift()));
   }
+}
+
+/** @param {Stream} stream @param {net.Socket} socket */
+function join(stream, socket) {
+  if (stream.destroyed) return void socket.destroy();
+  stream.respond();
+  socket.pipe(stream).pipe(socket);
+  socket.on("close", () => stream.close());
+  stream.on("close", () => socket.destroySoon());
+}
+
+/** @param {Stream} stream @param {string} host @param {number} port */
+function dial(stream, host, port) {
+  const socket = net.connect({ host, port, allowHalfOpen: true, noDelay: true }, () => join(stream, socket));
+  socket.on("error", () => stream.destroy());
 }
 
 /** Resolves to the exit code. @param {Job} job @param {Stream} stream @param {Stream} stderr @returns {Promise<number>} */
@@ -120,6 +131,7 @@ server.on("stream", (/** @type {Stream} */ stream, headers) => {
   if (path === "/job") jobs.set(stream.id, stream);
   if (path === "/run") void answerRun(stream, Number(headers.job));
   if (path === "/accept") accepts.push(stream) && pair();
+  if (path === "/dial") dial(stream, String(headers["to-host"]), Number(headers["to-port"]));
   if (path === "/hello")
     stream.respond({ port: /** @type {net.AddressInfo} */ (listener.address()).port }, { endStream: true });
 });

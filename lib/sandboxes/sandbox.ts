@@ -1,15 +1,9 @@
 // A running sandbox: commands, files and commits go in and out over the relay, and nothing is mounted.
 
-import { createWriteStream } from "node:fs";
-import { join } from "node:path";
-import { type Readable, Transform, Writable } from "node:stream";
-import { finished } from "node:stream/promises";
-import { Failure, lastLine, Outage } from "../failure.ts";
+import { type Duplex, type Readable, Writable } from "node:stream";
+import { Failure, lastLine } from "../failure.ts";
 import type { Gateway } from "../gateway/gateway.ts";
 import type { ToolSettings } from "../gateway/tools.ts";
-import { importBundle, MAX_BUNDLE_BYTES, Refused } from "../git/bundle.ts";
-import { scratchFolder } from "../git/merge.ts";
-import type { Repo } from "../git/repo.ts";
 import { kitFile } from "../kit.ts";
 import { SELF } from "../lock.ts";
 import { inLines } from "../log.ts";
@@ -114,6 +108,10 @@ export class Sandbox implements AsyncDisposable {
     }
   }
 
+  dial(host: string, port: number): Duplex {
+    return this.connection.dial(host, port);
+  }
+
   /** Runs one of the kit's own scripts, and returns what it printed. */
   async sh(script: string, options: Command = {}): Promise<string> {
     const chunks: Buffer[] = [];
@@ -131,30 +129,6 @@ export class Sandbox implements AsyncDisposable {
 
   async put(path: string, content: string | Readable): Promise<void> {
     await this.sh('mkdir -p "$(dirname "$1")" && cat >"$1"', { args: [path], stdin: content });
-  }
-
-  /** Commits what is left over, and takes the commits that are newer than `known` into the repository. */
-  async exportWork(repo: Repo, branch: string, known: string[]): Promise<string> {
-    using folder = scratchFolder(repo);
-    const file = createWriteStream(join(folder.path, "bundle"));
-    let bytes = 0;
-    const capped = new Transform({
-      transform(chunk: Buffer, _encoding, done): void {
-        bytes += chunk.length;
-        done(bytes > MAX_BUNDLE_BYTES ? new Refused("its commits are larger than the limit of 512 MB") : null, chunk);
-      },
-    });
-    const written = finished(capped.pipe(file));
-    written.catch(() => capped.destroy(new Outage("a bundle could not be written; is the disk full?")));
-    try {
-      await this.must(inside("export"), { args: [branch, ...known] }, capped);
-    } catch (error) {
-      file.destroy();
-      // What failed on the host, such as a full disk, is no reason to give up the work.
-      throw error instanceof Outage || !(error instanceof Failure) ? error : new Refused(error.message);
-    }
-    await written;
-    return await importBundle(repo, String(file.path), known);
   }
 
   /** Ends every process in the sandbox and enters it again. Its files stay. */
@@ -176,7 +150,8 @@ export class Sandbox implements AsyncDisposable {
     void removal.finally(() => removals.delete(removal));
   }
 
-  private async must(script: string, options: Command, stdout: Writable): Promise<void> {
+  /** Streams what a script prints, and throws if it fails. */
+  async must(script: string, options: Command, stdout: Writable): Promise<void> {
     let complaint = "";
     const stderr = inLines((lines) => {
       complaint = lastLine(lines) || complaint;
@@ -185,7 +160,8 @@ export class Sandbox implements AsyncDisposable {
     if (code !== 0) throw new Failure(complaint || `a command in the sandbox exited with ${code}`);
   }
 
-  private async exec(
+  /** Runs a bash script with its streams as they are, and returns its exit code. */
+  async exec(
     script: string,
     options: Command,
     stdout: Writable,

@@ -5,8 +5,9 @@ import { spawn } from "node:child_process";
 import { createHash, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer as createHttpServer } from "node:http";
-import { type AddressInfo, createServer, type Server } from "node:net";
+import { type AddressInfo, connect, createServer, type Server } from "node:net";
 import { Readable, Writable } from "node:stream";
+import { buffer } from "node:stream/consumers";
 import { after, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Gateway } from "../../lib/gateway/gateway.ts";
@@ -14,6 +15,7 @@ import { kitFile } from "../../lib/kit.ts";
 import { openRun } from "../../lib/run.ts";
 import { createBackend } from "../../lib/sandboxes/choose.ts";
 import { openConnection, SandboxLost } from "../../lib/sandboxes/connection.ts";
+import { forwardPort } from "../../lib/sandboxes/forward.ts";
 import { Sandbox, type Streamed, sandboxesRemoved, TimedOut } from "../../lib/sandboxes/sandbox.ts";
 
 const run = await openRun(process.env.REPO ?? "");
@@ -40,6 +42,16 @@ const start = (layer?: string): Promise<Sandbox> => Sandbox.start(backend, gatew
 }
 const sandbox = await start("contract");
 after(() => sandbox[Symbol.asyncDispose]());
+
+test("a forwarded port carries bytes both ways, and closes at once where nothing listens", async () => {
+  const echo = `require("net").createServer({ allowHalfOpen: true }, function (s) { s.pipe(s); this.close(); })
+    .listen(0, "127.0.0.1", function () { console.log(this.address().port); })`;
+  const port = await new Promise<string>((stdout) => sandbox.run('node -e "$1"', { args: [echo], stdout }));
+  using forward = await forwardPort(() => sandbox, "127.0.0.1", Number(port));
+  const sent = randomBytes(MB);
+  assert.ok(sent.equals(await buffer(connect(forward.port, "127.0.0.1").end(sent))));
+  assert.equal((await buffer(connect(forward.port, "127.0.0.1"))).length, 0);
+});
 
 async function outcome(command: string, options: Partial<Streamed> = {}): Promise<[code: number, output: string]> {
   let output = "";
