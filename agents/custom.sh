@@ -3,7 +3,8 @@
 # AGENT_RUNTIME to that name or path. The kit copies it into each sandbox and runs it in the checkout.
 #
 # It gets the prompt on stdin, and:
-#   AGENT_STEP     implement, review, repair or resolve; or audit, triage or preflight, of which only the report is kept
+#   AGENT_STEP     implement, repair, resolve or tests, which write; or a step of which only the report is kept: review,
+#                  refine, design, plan, accept, summarize, audit, triage, improve or preflight
 #   AGENT_TICKET   the ticket's id or, where there is no ticket, a name in brackets such as (audit_bugs)
 #   AGENT_MODEL    the model that was asked for, or nothing
 #   AGENT_BASE     the base's name, which is also a branch in the checkout

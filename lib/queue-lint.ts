@@ -36,6 +36,8 @@ export async function lintQueue(
     }
   }
   for (const { ticket } of open) {
+    // A story's first step writes them.
+    if (ticket.labels?.includes("pipeline:story")) continue;
     if (!hasCriteria(ticket.text) && !hasCriteria((await whole(ticket))?.text ?? ""))
       findings.push(finding("no-criteria", ticket, 'it has no checklist and no "Acceptance criteria" section'));
   }

@@ -1,6 +1,7 @@
 // The status as a table that keeps itself current, on the terminal's alternate screen.
 
 import { setTimeout as sleep } from "node:timers/promises";
+import { settingsFolder } from "../clone/unread.ts";
 import { loadConfig } from "../config/config.ts";
 import { messageOf } from "../failure.ts";
 import type { Run } from "../run.ts";
@@ -43,7 +44,7 @@ export async function showLive(run: Run): Promise<void> {
 
   async function reread(): Promise<void> {
     [readAt, size] = [Date.now(), run.journal.size];
-    local.config = loadConfig(run.repo.root, process.env);
+    local.config = loadConfig(settingsFolder(run.repo), process.env);
     status = await readStatus(local);
   }
 

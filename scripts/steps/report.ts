@@ -13,6 +13,7 @@ import type { Run } from "../../lib/run.ts";
 import { oneLine, print, printJson } from "../../lib/terminal.ts";
 import { landings, readQueue } from "../../lib/tickets.ts";
 import { branchOf, named } from "../../lib/trackers/ticket.ts";
+import { promptVersions, type VersionRow, versionLines } from "../../lib/views/versions.ts";
 import { launcherTrouble } from "../../lib/waits.ts";
 
 export interface Item {
@@ -63,6 +64,7 @@ export async function report(run: Run, since: string): Promise<ReportView> {
     proposed: [],
     problems: problems.map(({ file, message }) => ({ file, message })),
     changelog: landed.flatMap(({ changelog }) => changelog),
+    versions: promptVersions(run, 5),
   };
   const stories = reportsSince(run.repo, since);
   if (stories.length > 0) view.stories = stories;
@@ -135,6 +137,7 @@ export function printReport(view: ReportView): void {
     .filter(([, lines]) => lines.length > 0)
     .map(([title, lines]) => [title, ...lines].join("\n  "));
   print(shown.join("\n\n") || "Nothing landed, and nothing is waiting.");
+  if (view.versions.length > 0) print(["\nPrompt versions", ...versionLines(view.versions)].join("\n  "));
 }
 
 command(import.meta, async (run, args) => {

@@ -10,9 +10,9 @@ scratch_home() {
   local name
   for name in $(compgen -e); do
     case $name in
-      AGENT_* | ANTHROPIC_* | CLAUDE* | OPENAI_* | AZURE_* | GEMINI_* | GOOGLE_* | COPILOT_* | GH_* | GITHUB_* | LINEAR_* | GIT_* | XDG_C*) unset "$name" ;;
+      AGENT_* | ANTHROPIC_* | CLAUDE* | OPENAI_* | AZURE_* | GEMINI_* | GOOGLE_* | COPILOT_* | GH_* | GITHUB_* | LINEAR_* | GIT_* | XDG_C* | XDG_DATA_HOME) unset "$name" ;;
       PIP_* | UV_* | GOPROXY | GOPRIVATE | GONO* | GOSUMDB | SSL_CERT_FILE | NODE_EXTRA_CA_CERTS | REQUESTS_CA_BUNDLE) unset "$name" ;;
-      MAKEFLAGS | MAKELEVEL | NIGHTCREW_* | *_PROXY | *_proxy | npm_config_* | NPM_CONFIG_* | N | REPO | JSON | DRY_RUN | NOTE) unset "$name" ;;
+      MAKEFLAGS | MAKELEVEL | NIGHTCREW_* | *_PROXY | *_proxy | npm_config_* | NPM_CONFIG_* | N | REPO | JSON | DRY_RUN | NOTE | TITLE | TEXT) unset "$name" ;;
     esac
   done
   export DOCKER_CONFIG=${DOCKER_CONFIG:-$HOME/.docker}
