@@ -33,6 +33,7 @@ export interface ReportView {
   proposed: Item[];
   problems: { file: string; message: string }[];
   changelog: string[];
+  versions: VersionRow[];
   /** The paths of the stories' own reports, if there are any. */
   stories?: string[];
 }
