@@ -68,5 +68,5 @@ async function emptyWorkspace(run: Run, at: Checkout): Promise<Workspace> {
   const sandbox = await bareSandbox(run);
   const close = () => sandbox[Symbol.asyncDispose]();
   await sandbox.sh("git init -q").catch((error) => close().then(() => Promise.reject(error)));
-  return { ...at, sandbox, ranSetup: false, [Symbol.asyncDispose]: close };
+  return { ...at, sandbox, ranSetup: false, ports: [], [Symbol.asyncDispose]: close };
 }

@@ -10,6 +10,7 @@ import { Log, logPath } from "../log.ts";
 import type { Run } from "../run.ts";
 import type { Layer } from "./layer.ts";
 import { inside, Sandbox } from "./sandbox.ts";
+import type { Port } from "./services.ts";
 import { check, isSetupInput } from "./setup.ts";
 
 export interface Checkout {
@@ -25,6 +26,8 @@ export interface Workspace extends Checkout, AsyncDisposable {
   sandbox: Sandbox;
   ranSetup: boolean;
   setupRed?: Red;
+  /** What its stack publishes. */
+  ports: Port[];
 }
 
 export async function openWorkspace(run: Run, checkout: Checkout): Promise<Workspace> {
@@ -39,7 +42,7 @@ export async function openWorkspace(run: Run, checkout: Checkout): Promise<Works
     });
     if (catchUp) await sandbox.sh(inside("catch-up"), { args: [base, catchUp.stranded ? catchUp.fork : ""], signal });
     const setup = await setUp(run, sandbox, layer, catchUp ? [commit, base] : [commit]);
-    return { ...checkout, ...setup, sandbox, [Symbol.asyncDispose]: () => sandbox[Symbol.asyncDispose]() };
+    return { ...checkout, ...setup, sandbox, ports: [], [Symbol.asyncDispose]: () => sandbox[Symbol.asyncDispose]() };
   } catch (error) {
     await sandbox[Symbol.asyncDispose]();
     throw error;
