@@ -12,7 +12,7 @@ import { didYouMean } from "./config/spelling.ts";
 import { Failure, messageOf } from "./failure.ts";
 import { findRoot } from "./git/repo.ts";
 import { CWD } from "./kit.ts";
-import { openRun, type Run } from "./run.ts";
+import { type Options, openRun, type Run } from "./run.ts";
 import { oneLine, plain, print } from "./terminal.ts";
 
 /** A flag is "1" or absent. */
@@ -24,20 +24,28 @@ export class Stopped extends Failure {}
 const USUAL_VARIABLES =
   /^(DEBUG|NO_COLOR|(DOCKER|GITHUB|XDG)_\w+|\w+_BASE_URL|(HTTPS?|NO)_PROXY|KUBECONFIG|TMPDIR|PATH|HOME)$/;
 /** Usage lines of commands that change neither the base nor a ticket. */
-const HARMLESS = /JSON=1|^make (agent-help|gates|agent-stop|agent-build|demo)\b/;
+const HARMLESS = /JSON=1|^make (agent-help|gates|agent-diff|agent-stop|agent-build|demo)\b/;
 /** Those that go by the working folder's own settings, or run a copy of the kit that is in it. */
-const TRUSTING = /^Usage: make (agent-(init|doctor|addon|install)|sync-template)\b/m;
+const TRUSTING = /^Usage: make (agent-(init|doctor|addon|install|chat)|sync-template)\b/m;
 const YES = /^(1|true|yes)$/i;
 
 /** Runs `main` when the calling file is the program, and does nothing when it is imported. `main` may return an exit code. */
-export function command(meta: ImportMeta, main: (run: Run, args: Args) => Promise<unknown>): void {
+export function command(
+  meta: ImportMeta,
+  main: (run: Run, args: Args) => Promise<unknown>,
+  scopeOf: (args: Args) => Options["tickets"] = usualScope,
+): void {
   plainCommand(meta, async (args) => {
-    // The views and the launcher's loop.
-    const tickets = "JSON" in args || "FOREGROUND" in args ? "readable" : "all";
+    const tickets = scopeOf(args);
     const run = await openRun(repoFolder(args), { dryRun: Boolean(args.DRY_RUN), tickets, named: args.N });
     stopOnSignals(run);
     return main(run, args);
   });
+}
+
+/** The views and the launcher's loop go on while the tracker cannot be read. */
+function usualScope(args: Args): Options["tickets"] {
+  return "JSON" in args || "FOREGROUND" in args ? "readable" : "all";
 }
 
 /** The first signal lets passes hand in their work. A second Ctrl-C ends the process, and the next start recovers. */

@@ -152,6 +152,8 @@ export type TicketEvent =
   | Pass
   | Spend
   | Checked
+  /** An agent takes up this wording of a task, with the branch at this commit. */
+  | { type: "request"; ticket: string; fingerprint: string; commit: string }
   /** It needs an agent for this step before it lands. */
   | { type: "detour"; ticket: string; step: Step }
   /** The locked files have been compared with what writers left, and these were put back. */
@@ -173,6 +175,10 @@ export type TicketEvent =
       head: string;
       opened: boolean;
       entries?: string[];
+      /** Its name on the remote. */
+      branch?: string;
+      /** No review approved what was pushed. */
+      isUnreviewed?: boolean;
     }
   | { type: "pull"; ticket: string; state: "open" | "due" | "taken" | "closed"; head?: string; retryAt?: number }
   | { type: "replaced"; ticket: string; branch: string }

@@ -11,16 +11,19 @@ export async function hold(run: Run, ticket: Ticket, why: string, landable: bool
   const reason = oneLine(why, 4000);
   if (run.dryRun) return noteWaiting(run, ticket, `a real run would hold it: ${reason}`);
   const now = await current(run, ticket);
+  // A follow-up has come in the meantime.
+  if (now?.task && now.fingerprint !== ticket.fingerprint) return;
   const progress = run.journal.progress(ticket);
   const held = { reason, revision: (now ?? ticket).revision, landable };
   const next = release({ ticket, progress: { ...progress, held } });
+  const isReady = ticket.task && landable;
   // The tracker is told first. If that fails, the ticket comes back here, and no agent runs in between.
   if (now?.status === "queued") {
     const note = `held: ${reason}\n\nIts branch is \`${branchOf(ticket)}\`. To let it go on: \`${next}\``;
-    await run.tracker.update(now, progress.isAsking ? "asked" : "held", note);
+    await run.tracker.update(now, progress.isAsking ? "asked" : "held", isReady ? undefined : note);
   }
   run.journal.append({ type: "held", ticket: ticket.id, ...held });
-  say(`held: ${reason} (${next})`, ticket);
+  say(isReady ? reason : `held: ${reason} (${next})`, ticket);
 }
 
 export async function requeue(run: Run, ticket: Ticket, note: string = "", heard?: string[]): Promise<void> {

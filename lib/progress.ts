@@ -56,6 +56,10 @@ export interface Progress {
   /** The errors that it has met since a step last came to an end. */
   errors: string[];
   pull?: Pull;
+  /** The name under which it was last published. */
+  remoteBranch?: string;
+  /** A task's latest wording that an agent has taken up, and where the branch was then. */
+  request?: { fingerprint: string; commit: string; isAnswered?: boolean };
   /** Its latest steps, in words. */
   history: string[];
   summary: string;
@@ -108,6 +112,8 @@ export function advance(before: Progress, event: Stored<TicketEvent>): Progress 
       const halfApproved = event.step === "review" && !event.thenSecond ? now.halfApproved : undefined;
       return { ...begun, next: event.step, stage, fingerprint: event.fingerprint, approved: undefined, halfApproved };
     }
+    case "request":
+      return { ...now, next: "implement", request: { fingerprint: event.fingerprint, commit: event.commit } };
     case "detour":
       return { ...now, next: event.step, stage: now.next };
     case "checked":
@@ -160,7 +166,8 @@ export function advance(before: Progress, event: Stored<TicketEvent>): Progress 
         heard: now.pull?.heard ?? [],
       };
       // The commits that publishing adds change nothing that was reviewed.
-      return { ...now, pull, errors: [], approved: now.approved && head };
+      const approved = event.isUnreviewed ? undefined : now.approved && head;
+      return { ...now, pull, errors: [], approved, remoteBranch: event.branch };
     }
     case "pull": {
       const { state, retryAt, head = now.pull?.head ?? "" } = event;
@@ -219,13 +226,18 @@ function afterPass(before: Progress, pass: Stored<Pass>): Progress {
     if (now.open?.thenSecond) return { ...now, next: "review", halfApproved: pass.commit };
     return { ...now, next: "land", approved: pass.commit, halfApproved: undefined, issues: [], asked: [] };
   }
+  const request = step === "implement" && !now.request?.isAnswered ? now.request : undefined;
+  // The branch of a follow-up, or of a task that continues a person's work, is ahead of the base to begin with.
+  if (request?.commit === pass.commit)
+    return { ...now, stuck: `the agent changed nothing${pass.summary && `; it says: ${pass.summary}`}` };
   return {
     ...now,
+    request: request ? { ...request, isAnswered: true } : now.request,
     next: outcome === "changes" ? "repair" : "review",
     issues,
     red: undefined,
     rounds: step === "repair" || step === "resolve" ? counted(step) : now.rounds,
-    summary: now.summary || pass.summary,
+    summary: request ? `${now.summary}\n\n${pass.summary}`.trim() : now.summary || pass.summary,
     words: { ...now.words, ...wordsIn(pass.output) },
     writtenAt: pass.at,
     changelog: [...new Set([...now.changelog, ...pass.changelog])],

@@ -76,6 +76,11 @@ export function release({ ticket, progress }: Pick<Entry, "ticket" | "progress">
   return progress.held?.landable ? `make land ${named(ticket)}` : `make agent-requeue ${named(ticket)}`;
 }
 
+/** A task that is reviewed and green, and waits for `make land` or `make agent-publish`. */
+export function isReady({ ticket, progress, state }: Entry): boolean {
+  return state === "held" && Boolean(ticket.task && progress.held?.landable);
+}
+
 function standing(ticket: Ticket, facts: Facts): Entry {
   const isOurs = isSameTicket(facts.progress.fingerprint ?? ticket.fingerprint, ticket.fingerprint);
   const progress = isOurs ? facts.progress : FRESH;
@@ -85,8 +90,11 @@ function standing(ticket: Ticket, facts: Facts): Entry {
   if (ticket.status === "done") return is("done");
   if (ticket.status === "dropped") return is("idle", "closed without being done");
   // The same revision means that the hold's note never reached the ticket, or was stashed. Nobody has answered it.
-  if (ticket.status === "held" || progress.held?.revision === ticket.revision)
-    return is("held", progress.held?.reason ?? ticket.reason ?? "marked ready-for-human");
+  if (ticket.status === "held" || progress.held?.revision === ticket.revision) {
+    const { held, pull, approved } = progress;
+    const where = ticket.task && pull ? `; ${pull.url} ${pull.head === approved ? "has it" : "is behind"}` : "";
+    return is("held", (held?.reason ?? ticket.reason ?? "marked ready-for-human") + where);
+  }
   if (ticket.status === "idle") return is("idle", ticket.reason ?? "not queued");
   if (progress.pull?.state === "taken") return is("idle", `a person has taken over ${progress.pull.url}`);
   if (facts.unlanded)

@@ -40,7 +40,7 @@ export interface Run {
   stop(reason: Error): void;
 }
 
-interface Options {
+export interface Options {
   dryRun?: boolean;
   env?: NodeJS.ProcessEnv;
   /** `own` never asks the tracker. `readable` goes on with the kit's own tickets while the tracker cannot be read. */

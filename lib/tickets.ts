@@ -19,6 +19,13 @@ export function lockName(ticket: { id: string }): string {
   return `ticket-${slugOf(ticket)}`;
 }
 
+/** Each process that works a task by itself holds a lock with a name that starts like this. */
+export const WORKER = "task-worker-";
+
+export function workerLock(): string {
+  return `${WORKER}${process.pid}`;
+}
+
 /** What has landed: by its trailer on the base, or in a pull request that a person merged. */
 export async function landings({ repo, journal }: Run, base: string): Promise<Landed> {
   const byTrailer = await landedOn(repo, base);

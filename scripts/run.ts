@@ -5,7 +5,9 @@
 import { command } from "../lib/command.ts";
 import { Launcher, takeLauncherLock } from "../lib/launcher/launcher.ts";
 import { checkAgents } from "../lib/preflight.ts";
+import { isReady } from "../lib/queue.ts";
 import type { Run } from "../lib/run.ts";
+import { noticeMerges } from "../lib/tasks/merged.ts";
 import { say } from "../lib/terminal.ts";
 import { pick, readQueue } from "../lib/tickets.ts";
 import { finder } from "../lib/trackers/blockers.ts";
@@ -24,6 +26,7 @@ export async function runQueue(run: Run, N?: string): Promise<number> {
   {
     using _lock = takeLauncherLock(run);
     await checkAgents(run);
+    await noticeMerges(run);
     if (run.dryRun) say("dry run: agents and gates run, but neither the base nor a ticket will change");
     wentWell = await new Launcher(run, planFor(run, { only })).work();
   }
@@ -31,7 +34,7 @@ export async function runQueue(run: Run, N?: string): Promise<number> {
   if (run.journal.read().isPaused) say(PAUSED);
 
   const chosen = only ? (await readQueue(run)).entries.filter(({ ticket }) => only.includes(ticket.id)) : [];
-  const unfinished = chosen.filter(({ state }) => state !== "done");
+  const unfinished = chosen.filter((entry) => entry.state !== "done" && !isReady(entry));
   for (const { ticket, state, reason } of chosen) {
     if (state === "done") say(reason || "it is already done", ticket);
     if (state === "idle") say(`it is not queued; queue it with make agent-requeue ${named(ticket)}`, ticket);

@@ -10,6 +10,7 @@ import { Failure, lastLine } from "../lib/failure.ts";
 import { Launcher, takeLauncherLock } from "../lib/launcher/launcher.ts";
 import { checkAgents } from "../lib/preflight.ts";
 import type { Run } from "../lib/run.ts";
+import { watchMerges } from "../lib/tasks/merged.ts";
 import { print, say } from "../lib/terminal.ts";
 import { PAUSED } from "../lib/waits.ts";
 import { planFor } from "./plan.ts";
@@ -19,6 +20,7 @@ async function inForeground(run: Run): Promise<void> {
   await checkAgents(run);
   if (run.journal.read().isPaused) say(PAUSED);
   if (process.connected) process.send?.("started", () => process.connected && process.disconnect());
+  using _merges = watchMerges(run);
   await new Launcher(run, planFor(run, { forever: true })).work();
   say("stopped; the next start carries on from here");
 }

@@ -2,7 +2,8 @@
 
 import { changes } from "../git/changes.ts";
 import { moveBranch } from "../git/checkout.ts";
-import { short } from "../git/repo.ts";
+import { landedOn } from "../git/landed.ts";
+import { baseCommit, short } from "../git/repo.ts";
 import { whatIsUnlogged } from "../record/entries.ts";
 import type { Run } from "../run.ts";
 import { say } from "../terminal.ts";
@@ -28,6 +29,9 @@ export async function closeLanded(
     followups.push(await tracker.propose(title, body, now ?? ticket));
 
   const { id, title, fingerprint } = ticket;
+  // Work that was published can still be landed here, which merges no pull request.
+  const isLocal =
+    progress.pull && run.config.AGENT_LAND === "local" && (await landedOn(repo, await baseCommit(repo)))(ticket);
   journal.append({
     type: "landed",
     ticket: id,
@@ -35,7 +39,7 @@ export async function closeLanded(
     fingerprint,
     commit,
     tip,
-    pull: progress.pull?.url,
+    pull: isLocal ? undefined : progress.pull?.url,
     changelog: progress.changelog,
     followups,
     ...(await whatIsUnlogged(run, ticket, commit, tip)),

@@ -81,7 +81,7 @@ export async function mergeJob(job: Job, onto: string, batch: Batch): Promise<Me
 
 async function parents(
   { repo, config, tracker }: Run,
-  { id }: Ticket,
+  { id, task }: Ticket,
   onto: string,
   { tip, fork, stranded }: Work,
 ): Promise<string[]> {
@@ -89,7 +89,8 @@ async function parents(
   if (config.AGENT_MERGE === "squash" || stranded || tip === onto) return [onto];
   // An agent's message must not close some other ticket, so such a branch is squashed too.
   const own = tracker.name === "github" ? new RegExp(`(?<![\\w/.-])#${id}\\b`, "g") : /$^/;
-  const messages = (await repo.sh`git log --format=%B ${`${fork}..${tip}`} --`).replace(own, "");
+  const others = [fork, task?.from?.commit ?? fork];
+  const messages = (await repo.sh`git log --ignore-missing --format=%B ${tip} --not ${others} --`).replace(own, "");
   return closingNothing(messages) === messages ? [onto, tip] : [onto];
 }
 

@@ -6,7 +6,7 @@ import { Waiting } from "../failure.ts";
 import { changes } from "../git/changes.ts";
 import { moveBranch } from "../git/checkout.ts";
 import { mergeTree, userCommit, workOn } from "../git/merge.ts";
-import { isAncestor } from "../git/repo.ts";
+import { isAncestor, type Repo } from "../git/repo.ts";
 import { connect, fit } from "../github/client.ts";
 import { closingNothing } from "../landing/closing-words.ts";
 import type { Job } from "../landing/stack.ts";
@@ -14,7 +14,7 @@ import type { Pull } from "../progress.ts";
 import { oneLine, say } from "../terminal.ts";
 import { branchOf } from "../trackers/ticket.ts";
 import { fillTemplate, templateOf } from "./description.ts";
-import { push, remoteTip } from "./remote.ts";
+import { push, remoteBranchOf, remoteTip } from "./remote.ts";
 
 export interface PullJob extends Job {
   /** The headings of the progress log's entries in its gated merge. */
@@ -59,16 +59,27 @@ async function publishNow(
   checkDailyCap(job);
   const { run, ticket, entries = [] } = job;
   const { repo, journal } = run;
-  const remote = await remoteTip(repo, ticket);
+  const branch = remoteBranchOf(run, ticket);
+  const remote = await remoteTip(repo, branch);
   const head = await headFor(job, base, merged, remote, { isHeld: holds.length > 0, catchUp });
   const known = journal.progress(ticket).pull;
   const isSame = known?.head === head && remote === head && `${known.entries ?? []}` === `${entries}`;
   if (isSame && holds.length === 0) return known;
 
   await moveOwnBranch(job, head);
-  if (remote !== head) await push(repo, ticket, head);
-  const { number, url, opened } = await openPull(job, base, holds);
-  journal.append({ type: "published", ticket: ticket.id, title: ticket.title, number, url, head, opened, entries });
+  if (remote !== head) await push(repo, branch, head);
+  const { number, url, opened } = await openPull(job, base, holds, { branch });
+  journal.append({
+    type: "published",
+    ticket: ticket.id,
+    title: ticket.title,
+    number,
+    url,
+    head,
+    opened,
+    entries,
+    branch,
+  });
   say(`${opened ? "opened" : "updated"} ${url}`, ticket);
   return journal.progress(ticket).pull as Pull;
 }
@@ -81,12 +92,9 @@ async function headFor(
   remote: string | undefined,
   { isHeld, catchUp }: { isHeld: boolean; catchUp: boolean },
 ): Promise<string> {
-  const { run, ticket, tip, byHand } = job;
+  const { run, ticket, tip } = job;
   const { repo } = run;
-  const { fork, pull } = run.journal.progress(ticket);
-  const work = await workOn(repo, tip, base, fork);
-  const isAhead = !remote || (await isAncestor(repo, remote, tip));
-  if (!isAhead && remote !== pull?.head) await takeInCommits(job, remote);
+  const work = await workOn(repo, tip, base, run.journal.progress(ticket).fork);
   if (work.stranded && remote)
     throw new Waiting(
       `${repo.base} was rewritten under its pull request; close that and delete its branch on the remote`,
@@ -105,15 +113,33 @@ async function headFor(
     else if ((await changes(repo, plain.tree, merged)).length > 0)
       await add(merged, [tip, base], `Merge ${repo.base}, and write the progress log`);
   }
-  if (remote && !isAhead) await add(head, [head, remote], "Keep the commits that were already pushed");
+  return fitToPush(job, head, remote, isHeld && (await changesCi(repo, base, merged)));
+}
 
+export async function changesCi(repo: Repo, from: string, to: string): Promise<boolean> {
+  return (await changes(repo, from, to)).some(({ path }) => /^\.github\/(workflows|actions)\//i.test(path));
+}
+
+/** `commit`, with what it takes to follow `remote` without force and, with `skipsCi`, to start no workflow. */
+export async function fitToPush(
+  job: Job,
+  commit: string,
+  remote: string | undefined,
+  skipsCi: boolean,
+): Promise<string> {
+  const { repo } = job.run;
+  let head = commit;
+  const add = async (parents: string[], message: string): Promise<void> => {
+    head = await userCommit(repo, `${head}^{tree}`, parents, message);
+  };
+  if (remote && !(await isAncestor(repo, remote, job.tip))) {
+    if (remote !== job.run.journal.progress(job.ticket).pull?.head) await takeInCommits(job, remote);
+    await add([head, remote], "Keep the commits that were already pushed");
+  }
   // A pushed workflow runs at once, with the repository's secrets.
   const isWithoutCi = (await repo.sh`git log -1 --format=%s ${head} --`) === WITHOUT_CI;
-  const changesCi = (await changes(repo, base, merged)).some(({ path }) =>
-    /^\.github\/(workflows|actions)\//i.test(path),
-  );
-  if (changesCi && isHeld && !isWithoutCi) await add(head, [head], WITHOUT_CI);
-  if (byHand && isWithoutCi) await add(head, [head], "Let CI run, now that a person has approved");
+  if (skipsCi && !isWithoutCi) await add([head], WITHOUT_CI);
+  if (job.byHand && isWithoutCi) await add([head], "Let CI run, now that a person has approved");
   return head;
 }
 
@@ -133,25 +159,26 @@ async function takeInCommits(job: Job, remote: string): Promise<never> {
   throw new Waiting("it took in the commits pushed to its pull request, and goes back to review");
 }
 
-async function moveOwnBranch({ run, ticket, tip }: Job, to: string): Promise<void> {
+export async function moveOwnBranch({ run, ticket, tip }: Job, to: string): Promise<void> {
   if (!(await moveBranch(run.repo, branchOf(ticket), tip, to)))
     throw new Waiting(`you have changed or checked out ${branchOf(ticket)}`);
 }
 
 function ticketLine({ run, ticket }: Job): string {
+  if (ticket.task?.issue) return `Closes ${ticket.task.issue}`;
   if (ticket.isOwn) return fit(`Asked for as: ${ticket.title}`);
   return run.tracker.name === "github" ? `Closes #${ticket.id}` : fit(`Ticket ${ticket.id}: ${ticket.file}`);
 }
 
 /** One that is open is used, since the reply that made it may have been lost. A person's edits to its text stay. */
-async function openPull(
+export async function openPull(
   job: Job,
   base: string,
   holds: string[],
+  { branch, title: chosen, isUnproven }: { branch: string; title?: string; isUnproven?: boolean },
 ): Promise<{ number: number; url: string; opened: boolean }> {
   const { run, ticket } = job;
   const { octokit, owner, repo } = await connect(run.repo);
-  const branch = branchOf(ticket);
   const [open] = (await octokit.rest.pulls.list({ owner, repo, head: `${owner}:${branch}`, state: "open" })).data;
   const { summary, changelog, trail } = run.journal.progress(ticket);
   const why = holds.slice(0, 20).map((reason) => `- ${oneLine(reason, 300)}`);
@@ -162,12 +189,16 @@ async function openPull(
         .join("\n")
         .slice(0, 20_000),
     ),
-    testing: `An agent wrote this, and another reviewed it. Merged with \`${run.repo.base}\`, it passed the gates: ${run.config.gates.map(({ name }) => name).join(", ")}.${held}`,
+    testing: isUnproven
+      ? `This was published before it had passed a review and the gates.${held}`
+      : `An agent wrote this, and another reviewed it. Merged with \`${run.repo.base}\`, it passed the gates: ${run.config.gates.map(({ name }) => name).join(", ")}.${held}`,
     ticket: ticketLine(job),
   }).slice(0, 60_000);
-  const title = oneLine(closingNothing(trail.texts?.pullTitle ?? "") || ticket.title, 200);
+  const title = oneLine(chosen || closingNothing(trail.texts?.pullTitle ?? "") || ticket.title, 200);
   const pull =
     open ?? (await octokit.rest.pulls.create({ owner, repo, head: branch, base: run.repo.base, title, body })).data;
+  if (open && chosen && open.title !== title)
+    await octokit.rest.pulls.update({ owner, repo, pull_number: open.number, title });
 
   const has = new Set(pull.labels.map(({ name }) => name));
   const labels = ["agent-produced", ...(holds.length > 0 ? [HELD_LABEL] : [])].filter((name) => !has.has(name));

@@ -5,36 +5,54 @@ import { lastLine, Outage, Waiting } from "../failure.ts";
 import { asLogin } from "../git/network.ts";
 import type { Repo } from "../git/repo.ts";
 import { connect } from "../github/client.ts";
+import type { Run } from "../run.ts";
 import type { Result } from "../shell.ts";
 import { branchOf } from "../trackers/ticket.ts";
 
 const NO_SUCH_REF = 2;
 const oneAtATime = pLimit(1);
 
-async function git(repo: Repo, command: string[], ...refs: string[]): Promise<Result> {
-  const { remote, token, octokit } = await connect(repo);
+/** A fetch that changes only the ref that it is given. */
+export const FETCH_OPTIONS: string[] = [
+  "-q",
+  "--no-tags",
+  "--no-prune",
+  "--no-write-fetch-head",
+  "--no-recurse-submodules",
+  "--refmap=",
+];
+
+export async function gitHubLogin(repo: Repo): Promise<ReturnType<typeof asLogin>> {
+  const { token, octokit } = await connect(repo);
   const site = new URL(octokit.request.endpoint.DEFAULTS.baseUrl).origin.replace("://api.", "://");
-  const { options, env } = asLogin(site, token);
+  return asLogin(site, token);
+}
+
+async function git(repo: Repo, command: string[], ...refs: string[]): Promise<Result> {
+  const [{ remote }, { options, env }] = await Promise.all([connect(repo), gitHubLogin(repo)]);
   return repo.sh.with({ env }).try`git ${options} ${command} -- ${remote} ${refs}`;
 }
 
 /** Into a ref of the kit's own, so that none of the user's moves. */
 async function fetch(repo: Repo, branch: string, ref: string): Promise<string> {
-  const options = ["-q", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap="];
   return oneAtATime(async () => {
-    const { code, stderr } = await git(repo, ["fetch", ...options], `+refs/heads/${branch}:${ref}`);
+    const { code, stderr } = await git(repo, ["fetch", ...FETCH_OPTIONS], `+refs/heads/${branch}:${ref}`);
     if (code !== 0) throw new Outage(`cannot fetch ${branch}: ${stderr.trim().split("\n")[0]}`);
     return repo.sh`git rev-parse ${ref}`;
   });
 }
 
 export function fetchBase(repo: Repo): Promise<string> {
-  return fetch(repo, repo.base, repo.baseRef);
+  return fetch(repo, repo.base, `refs/nightcrew/remote/${repo.base}`);
 }
 
-/** The commit of a ticket's branch on the remote, if it is there. */
-export async function remoteTip(repo: Repo, ticket: { id: string }): Promise<string | undefined> {
-  const branch = branchOf(ticket);
+/** The name that a ticket's branch has on the remote. */
+export function remoteBranchOf({ journal }: Run, ticket: { id: string }): string {
+  return journal.progress(ticket).remoteBranch ?? branchOf(ticket);
+}
+
+/** The commit of a branch on the remote, if it is there. */
+export async function remoteTip(repo: Repo, branch: string): Promise<string | undefined> {
   const { code, stdout, stderr } = await git(repo, ["ls-remote", "--exit-code"], `refs/heads/${branch}`);
   if (code === NO_SUCH_REF) return undefined;
   if (code !== 0) throw new Outage(`cannot reach the remote: ${stderr.trim().split("\n")[0]}`);
@@ -43,9 +61,8 @@ export async function remoteTip(repo: Repo, ticket: { id: string }): Promise<str
 }
 
 /** With no commit, it deletes the branch. */
-export async function push(repo: Repo, ticket: { id: string }, commit: string = ""): Promise<void> {
+export async function push(repo: Repo, branch: string, commit: string = ""): Promise<void> {
   const options = ["-q", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"];
-  const { code, stderr } = await git(repo, ["push", ...options], `${commit}:refs/heads/${branchOf(ticket)}`);
-  if (code !== 0)
-    throw new Waiting(`cannot push ${branchOf(ticket)}: ${/^ ! .*/m.exec(stderr)?.[0] ?? lastLine(stderr)}`);
+  const { code, stderr } = await git(repo, ["push", ...options], `${commit}:refs/heads/${branch}`);
+  if (code !== 0) throw new Waiting(`cannot push ${branch}: ${/^ ! .*/m.exec(stderr)?.[0] ?? lastLine(stderr)}`);
 }

@@ -3,7 +3,7 @@
 import { Fatal, messageOf } from "../failure.ts";
 import { moveBranch } from "../git/checkout.ts";
 import { mergeTree, workOn } from "../git/merge.ts";
-import { baseCommit } from "../git/repo.ts";
+import { baseCommit, tipOf } from "../git/repo.ts";
 import { connect } from "../github/client.ts";
 import { hold, noteWaiting, requeue } from "../hold.ts";
 import { closeLanded } from "../landing/close.ts";
@@ -11,12 +11,13 @@ import type { Progress, Pull } from "../progress.ts";
 import type { Run } from "../run.ts";
 import { say } from "../terminal.ts";
 import { landings, lockName } from "../tickets.ts";
+import { readOwn } from "../trackers/own.ts";
 import { branchOf, type Ticket } from "../trackers/ticket.ts";
 import { asRed, checksOn } from "./checks.ts";
 import { FIX_LABEL, isObjectedTo, requestOn } from "./feedback.ts";
 import { lacksEntries } from "./log-turn.ts";
 import { HELD_LABEL } from "./publish.ts";
-import { fetchBase, push, remoteTip } from "./remote.ts";
+import { fetchBase, push, remoteBranchOf, remoteTip } from "./remote.ts";
 
 export const TAKEOVER_LABEL = "human-takeover";
 
@@ -60,6 +61,7 @@ async function tend(run: Run, id: string, pull: Pull): Promise<boolean> {
   const known = { id, title: pull.title, fingerprint: progress.fingerprint ?? "" };
   if (mergeCommit) {
     await fetchBase(run.repo);
+    if (await outlivesPull(run, id, pull)) return false;
     await tidyUp(run, known, data.head.sha);
     await closeLanded(run, known, mergeCommit, pull.head);
     return false;
@@ -91,9 +93,18 @@ async function tend(run: Run, id: string, pull: Pull): Promise<boolean> {
   return isWaiting && followChecks(run, ticket, progress, pull, labels.includes(HELD_LABEL));
 }
 
+/** A task's follow-up that was never published has not landed with its pull request. It goes on, to one of its own. */
+export async function outlivesPull({ repo, journal }: Run, id: string, { head }: Pull): Promise<boolean> {
+  const saved = readOwn(repo, id);
+  if (!saved?.task) return false;
+  const hasMore = saved.status === "queued" || ((await tipOf(repo, branchOf({ id }))) ?? head) !== head;
+  if (hasMore) journal.append({ type: "pull", ticket: id, state: "closed" });
+  return hasMore;
+}
+
 /** What a person pushed becomes the branch, and is reviewed like any other change. */
 async function takeNewHead(run: Run, ticket: Ticket, pull: Pull): Promise<boolean> {
-  const head = await remoteTip(run.repo, ticket);
+  const head = await remoteTip(run.repo, remoteBranchOf(run, ticket));
   if (!head || head === pull.head || !(await moveBranch(run.repo, branchOf(ticket), pull.head, head))) return false;
   run.journal.append({ type: "pull", ticket: ticket.id, state: "due", head });
   say(`it takes in the commits pushed to ${pull.url}`, ticket);
@@ -151,10 +162,10 @@ async function followChecks(
   return mode === "checks" && Date.now() - pull.pushedAt < patience * 1000;
 }
 
-/** Deletes the merged branch from the remote, where GitHub has not. A failure here undoes nothing. */
+/** Deletes the merged branch from the remote, where GitHub has not, unless the user named it. A failure here undoes nothing. */
 export async function tidyUp({ repo }: Run, ticket: { id: string }, head: string): Promise<void> {
   try {
-    if ((await remoteTip(repo, ticket)) === head) await push(repo, ticket);
+    if ((await remoteTip(repo, branchOf(ticket))) === head) await push(repo, branchOf(ticket));
   } catch (error) {
     say(messageOf(error), ticket);
   }

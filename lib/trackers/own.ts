@@ -5,13 +5,24 @@ import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
+import type { Config } from "../config/config.ts";
 import { redact } from "../config/secrets.ts";
 import { digest } from "../digest.ts";
 import { Failure, messageOf } from "../failure.ts";
 import { type Repo, tipOf } from "../git/repo.ts";
 import { oneLine, plain } from "../terminal.ts";
+import { fileTracker } from "./files.ts";
 import { introOf, proposalText } from "./proposal.ts";
-import { branchOf, idKey, type Listing, remoteFingerprint, type Status, type Ticket, type Tracker } from "./ticket.ts";
+import {
+  branchOf,
+  idKey,
+  type Listing,
+  remoteFingerprint,
+  type Status,
+  type Task,
+  type Ticket,
+  type Tracker,
+} from "./ticket.ts";
 
 export interface Draft {
   /** Its id starts with this word, as in story-dark-mode. */
@@ -20,9 +31,10 @@ export interface Draft {
   text: string;
   labels?: string[];
   status?: Status;
+  task?: Task;
 }
 
-export interface Saved extends Required<Draft> {
+export interface Saved extends Required<Omit<Draft, "task">>, Pick<Draft, "task"> {
   id: string;
   /** Tells it from a ticket with the same id that has landed from another checkout. */
   key: string;
@@ -54,9 +66,17 @@ export function readOwn(place: Place, typed: string): Saved | undefined {
   }
 }
 
+/** Ticket files can have any name, so the kit's own keep clear of theirs. */
+export async function idsInFiles({ root }: Repo, config: Config): Promise<string[]> {
+  const listing = await fileTracker(root, config)
+    .list()
+    .catch(() => undefined);
+  return listing?.tickets.map(({ id }) => id) ?? [];
+}
+
 /** Returns its id. `taken` are the ids of a tracker whose tickets can have any name. */
 export async function addOwn(repo: Repo, draft: Draft, taken: string[] = []): Promise<string> {
-  const { kind, title, text, labels = [], status = "queued" } = draft;
+  const { kind, title, text, labels = [], status = "queued", task } = draft;
   const words =
     title
       .normalize("NFKD")
@@ -66,7 +86,7 @@ export async function addOwn(repo: Repo, draft: Draft, taken: string[] = []): Pr
   const name = words.join("-").replace(/^(.{20,40})-.*|^(.{40}).*/, "$1$2");
   // story-12 could be an issue in Linear.
   const stem = `${kind}-${/[a-z]/.test(name) ? name : `x${digest(title, 6)}`}`.replace(/-$/, "");
-  const rest = { kind, title, text: redact(text), labels, status, base: repo.base, notes: [], earlier: [] };
+  const rest = { kind, title, text: redact(text), labels, status, task, base: repo.base, notes: [], earlier: [] };
   mkdirSync(folderOf(repo), { recursive: true });
   for (let n = 1; ; n++) {
     const id = n === 1 ? stem : `${stem}-${n}`;
@@ -83,7 +103,7 @@ export function rewordOwn(place: Place, saved: Saved, text: string): void {
 }
 
 function asTicket(repo: Repo, saved: Saved): Ticket {
-  const { id, key, title, text, labels, status, base, notes } = saved;
+  const { id, key, title, text, labels, status, task, base, notes } = saved;
   const isElsewhere = status === "queued" && base !== repo.base;
   return {
     id,
@@ -91,6 +111,7 @@ function asTicket(repo: Repo, saved: Saved): Ticket {
     text: [`# ${title}`, text, ...(notes.length > 0 ? ["## Comments", ...notes] : [])].join("\n\n"),
     file: fileOf(repo, id),
     isOwn: true,
+    task,
     status: isElsewhere ? "idle" : status,
     reason: isElsewhere
       ? `it is for the base ${base}, so it needs a run of its own: make agent-run N=${id}`
@@ -122,7 +143,7 @@ export function ownTracker(repo: Repo): Tracker {
 
   return {
     name: "nightcrew",
-    hint: "make agent-story adds one.",
+    hint: "make agent-task or make agent-story adds one.",
     list,
     read,
     survey: async () => [],

@@ -15,6 +15,8 @@ export interface Ticket {
   file: string;
   /** The kit keeps it in the state folder, and the tracker knows nothing of it. Its `file` is an absolute path. */
   isOwn?: boolean;
+  /** It came from `make agent-task`, and so never lands by itself. */
+  task?: Task;
   status: Status;
   /** Why it is idle or held, where the tracker has more to say than that. */
   reason?: string;
@@ -32,6 +34,13 @@ export interface Ticket {
   fingerprint: string;
   /** Changes with any edit. */
   revision: string;
+}
+
+export interface Task {
+  /** The branch that it continues, and that branch's commit when it began. */
+  from?: { branch: string; commit: string };
+  /** The address of the issue that it was read from. */
+  issue?: string;
 }
 
 /** Every open ticket, or every one that an audit filed, open or closed. */

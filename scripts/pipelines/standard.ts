@@ -37,6 +37,8 @@ export async function takeStep(run: Run, ticket: Ticket, slot: AgentSlot): Promi
   const progress = run.journal.progress(ticket);
   const next = stageOf(progress);
   const tip = await tipOf(run.repo, branchOf(ticket));
+  const hasFollowUp = progress.request && progress.request.fingerprint !== ticket.fingerprint;
+  if (hasFollowUp) return withAgent(run, ticket, slot, implement);
   if (next !== "land") return withAgent(run, ticket, slot, (tip && AGENT_STEPS[next]) || implement);
 
   // From here on, whatever needs an agent goes back to the launcher, which starts this path again when one is free.

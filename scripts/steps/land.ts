@@ -12,6 +12,7 @@ import { localPorts } from "../../lib/landing/local.ts";
 import { excerptOf } from "../../lib/log.ts";
 import { checkGates } from "../../lib/preflight.ts";
 import { perRun, type Run } from "../../lib/run.ts";
+import { readiness, trialLander } from "../../lib/tasks/ready.ts";
 import { print, say, some } from "../../lib/terminal.ts";
 import { workOf } from "../../lib/tickets.ts";
 import { named, type Ticket } from "../../lib/trackers/ticket.ts";
@@ -27,7 +28,9 @@ const lander = perRun(async (run) =>
 export async function land(run: Run, ticket: Ticket, byHand: boolean = false): Promise<Outcome> {
   const tip = (!byHand && run.journal.progress(ticket).approved) || (await workOf(run, ticket)).tip;
   const job = { run, ticket, tip, byHand };
-  const outcome = await (await lander(run)).land(job);
+  // A task is gated like any ticket, but only a person lands it.
+  const isTrial = ticket.task && !byHand;
+  const outcome = await (isTrial ? trialLander(run, gates, gateBase) : await lander(run)).land(job);
 
   switch (outcome.kind) {
     case "landed":
@@ -43,7 +46,14 @@ export async function land(run: Run, ticket: Ticket, byHand: boolean = false): P
       say(`conflicts with ${run.repo.base} in ${some(outcome.files)}`, ticket);
       break;
     case "held":
-      await hold(run, ticket, `reviewed and green, but a person must approve: ${some(outcome.reasons, 10)}`, true);
+      await hold(
+        run,
+        ticket,
+        isTrial
+          ? readiness(outcome.reasons)
+          : `reviewed and green, but a person must approve: ${some(outcome.reasons, 10)}`,
+        true,
+      );
       break;
     case "waiting":
       noteWaiting(run, ticket, outcome.reason);

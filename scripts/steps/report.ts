@@ -7,9 +7,11 @@ import type { Red } from "../../lib/events.ts";
 import { messageOf } from "../../lib/failure.ts";
 import { short } from "../../lib/git/repo.ts";
 import { howToQueue, recallAudits, unanswered } from "../../lib/proposals.ts";
-import { type Entry, release } from "../../lib/queue.ts";
+import { type Entry, isReady, release } from "../../lib/queue.ts";
 import { reportsSince } from "../../lib/record/reports.ts";
 import type { Run } from "../../lib/run.ts";
+import { noticeMerges } from "../../lib/tasks/merged.ts";
+import { choicesFor } from "../../lib/tasks/ready.ts";
 import { oneLine, print, printJson } from "../../lib/terminal.ts";
 import { landings, readQueue } from "../../lib/tickets.ts";
 import { branchOf, named } from "../../lib/trackers/ticket.ts";
@@ -29,6 +31,8 @@ export interface ReportView {
   landed: { id: string; title: string; commit: string; pull?: string }[];
   red: Item[];
   held: Item[];
+  /** Tasks that are reviewed and green, if there are any. */
+  ready?: Item[];
   waiting: Item[];
   proposed: Item[];
   problems: { file: string; message: string }[];
@@ -87,7 +91,8 @@ export async function report(run: Run, since: string): Promise<ReportView> {
   for (const entry of entries) {
     const { ticket, progress, state } = entry;
     const diff = progress.held?.landable && !progress.pull ? [`git diff ${run.repo.base}...${branchOf(ticket)}`] : [];
-    if (state === "held")
+    if (isReady(entry)) view.ready = [...(view.ready ?? []), item(entry, ...choicesFor(ticket))];
+    else if (state === "held")
       view.held.push(item(entry, ...diff, release(entry) + (progress.held?.landable ? "" : " NOTE='...'")));
     else if (state === "idle" && proposed.has(ticket.id))
       view.proposed.push(item({ ...entry, reason: ticket.file }, release(entry)));
@@ -123,6 +128,7 @@ export function printReport(view: ReportView): void {
       view.landed.some(({ pull }) => pull) ? "Landed" : "Landed (nothing was pushed)",
       view.landed.map(({ id, title, commit, pull }) => `${id}  ${oneLine(title)}  ${pull ?? short(commit)}`),
     ],
+    ["Ready to land or publish", view.ready?.map(describe) ?? []],
     ["Red", view.red.map(describe)],
     ["Needs you", view.held.map(describe)],
     [
@@ -142,6 +148,7 @@ export function printReport(view: ReportView): void {
 }
 
 command(import.meta, async (run, args) => {
+  await noticeMerges(run);
   const runStarted = new Date(run.journal.read().lastRun?.at ?? Date.now()).getTime();
   const view = await report(run, new Date(Math.min(runStarted, Date.now() - 86_400_000)).toISOString());
   return args.JSON ? printJson(view) : printReport(view);

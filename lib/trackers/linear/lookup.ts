@@ -1,10 +1,10 @@
 // Finding issues by their identifiers, many to a request.
 
-import { linearName } from "../names.ts";
-import type { Standing } from "../ticket.ts";
-import type { Linear } from "./client.ts";
-import { closedAs } from "./issue.ts";
-import { type Brief, QUERIES } from "./queries.ts";
+import { type LinearName, linearName } from "../names.ts";
+import type { Standing, Ticket } from "../ticket.ts";
+import { Linear, NotFound, type Page } from "./client.ts";
+import { closedAs, toTicket, withComments } from "./issue.ts";
+import { type Brief, type Comment, type Issue, QUERIES } from "./queries.ts";
 
 const BATCH = 100;
 
@@ -33,4 +33,15 @@ export async function standings(linear: Linear, names: string[]): Promise<Standi
       return { status: "unknown", reason: "LINEAR_API_KEY is for another workspace" };
     return { status: closedAs(issue) ?? "idle" };
   });
+}
+
+/** An issue of any team, with its members' comments. */
+export async function readNamed({ id, team, workspace }: LinearName): Promise<Ticket | undefined> {
+  const linear = new Linear();
+  const found = await linear
+    .call<{ issue: Issue & { comments: Page<Comment> } }>(QUERIES.issue, { id })
+    .catch((error) => (error instanceof NotFound ? undefined : Promise.reject(error)));
+  if (!found || workspace !== linearName(found.issue.url)?.workspace) return undefined;
+  const comments = await linear.all(QUERIES.comments, { id: found.issue.id }, found.issue.comments);
+  return withComments(toTicket(found.issue, { team, label: "" }), comments);
 }

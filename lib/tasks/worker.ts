@@ -1,0 +1,105 @@
+// Gets one task worked, beside a launcher or without one. It takes the ticket's lock and never the launcher's, so it
+// starts nothing else and keeps nothing else from starting.
+
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Failure, Outage } from "../failure.ts";
+import { requeue } from "../hold.ts";
+import { KIT } from "../kit.ts";
+import { Backoff } from "../launcher/backoff.ts";
+import { BaseWatch } from "../launcher/base-watch.ts";
+import { Crew } from "../launcher/crew.ts";
+import type { Plan } from "../launcher/launcher.ts";
+import { QueueWatch } from "../launcher/queue-watch.ts";
+import { logPath } from "../log.ts";
+import type { Entry } from "../queue.ts";
+import { sweep } from "../recover.ts";
+import type { Run } from "../run.ts";
+import { say } from "../terminal.ts";
+import { lockName, workerLock } from "../tickets.ts";
+import { slugOf, type Ticket } from "../trackers/ticket.ts";
+
+const POLL_MS = 200;
+const MAX_HOURS = 12;
+
+/** Resolves to the path of the worker's log, once the worker is under way. It outlives this process. */
+export async function startWorker({ repo }: Run, ticket: Ticket): Promise<string> {
+  const path = logPath(repo.state, `${slugOf(ticket)}-worker`);
+  mkdirSync(dirname(path), { recursive: true });
+  const log = openSync(path, "a", 0o600);
+  const args = [join(KIT, "scripts/load.cjs"), join(KIT, "scripts/tasks/work.ts"), repo.root, ticket.id];
+  const child = spawn(process.execPath, args, { cwd: KIT, detached: true, stdio: ["ignore", log, log, "ipc"] });
+  closeSync(log);
+  const [first] = await Promise.race([once(child, "message"), once(child, "exit")]);
+  if (first !== "started") throw new Failure(`${ticket.id} is queued, but its worker did not start; see ${path}`);
+  child.unref();
+  return path;
+}
+
+/** Resolves to where the task has come to rest. One that `isPatient` also sits out a pause, a cap or a wait for the user. */
+export async function workTask(run: Run, plan: Plan, { id }: Ticket, isPatient: boolean): Promise<Entry | undefined> {
+  using _presence = run.locks.take(workerLock());
+  const queue = new QueueWatch(run);
+  const backoff = new Backoff(run, isPatient, sayChanges());
+  const failed = (error?: unknown): void => {
+    if (error instanceof Outage) backoff.failed(error, id);
+    else if (error) run.stop(error as Error);
+  };
+  const base = new BaseWatch(run, plan.gateBase, failed);
+  const crew = new Crew(run, plan.pipeline, {
+    slotFreed() {},
+    succeeded: () => backoff.succeeded(),
+    ended: (_, error) => failed(error),
+  });
+  const isBusy = (): boolean => crew.ids.length > 0 || base.isBusy;
+
+  async function hasStalled(entry: Entry, commit: string): Promise<boolean> {
+    const isPaused = run.journal.read().isPaused && entry.progress.next !== "land";
+    const { free, isWorthWaiting } = await backoff.sift(isPaused || crew.isResting(entry.ticket) ? [] : [entry]);
+    const verdict = free.length > 0 ? base.verdict(commit) : "unknown";
+    // As for a ticket that is named to agent-run: the task may be what mends the base.
+    if (verdict !== "unknown") run.mendsBase = verdict === "red";
+    crew.start(verdict === "unknown" ? [] : free);
+    return free.length === 0 && !isWorthWaiting;
+  }
+
+  let released: string | undefined;
+  try {
+    await sweep(run);
+    for (const began = performance.now(); ; await sleep(POLL_MS)) {
+      run.signal.throwIfAborted();
+      if (!existsSync(join(run.repo.gitDir, "HEAD"))) throw new Failure("the repository has been moved or deleted");
+      const isInFlight = isBusy() || run.locks.owner(lockName({ id }));
+      const now = await queue.read();
+      await crew.stopUnwanted(now);
+      if (!isBusy() && performance.now() - began > MAX_HOURS * 3_600_000)
+        throw new Failure(`still waiting after ${MAX_HOURS} hours; make agent-run N=${id} takes it up again`);
+      if (isInFlight) continue;
+      const entry = now.entries.find(({ ticket }) => ticket.id === id);
+      if (!entry) return undefined;
+      const { ticket, state, progress } = entry;
+      // A follow-up came during the pass that led to the hold.
+      const isUnheard = ![progress.fingerprint ?? ticket.fingerprint, released].includes(ticket.fingerprint);
+      if (state === "held" && isUnheard) {
+        released = ticket.fingerprint;
+        await requeue(run, ticket);
+      } else if (state !== "ready" && state !== "working") return entry;
+      else if ((await hasStalled(entry, now.base)) && !isPatient) return entry;
+    }
+  } catch (error) {
+    run.stop(error as Error);
+    while (isBusy()) await sleep(POLL_MS);
+    throw error;
+  }
+}
+
+function sayChanges(): (message: string) => void {
+  let last = "";
+  return (message) => {
+    if (message !== last) say(message);
+    last = message;
+  };
+}
