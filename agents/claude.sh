@@ -2,6 +2,7 @@
 # Claude Code.
 # Install: @anthropic-ai/claude-code@2.1.358
 # Command: claude
+# Interactive: yes
 set -euo pipefail
 
 # A folder of this pass's own, so that nothing which the branch's setup left in the home folder is read.
@@ -21,5 +22,17 @@ JSON
 [[ $AGENT_STEP = review || $AGENT_STEP = accept ]] && usual=opus || usual=sonnet
 
 # The last two flags keep out the branch's own settings, hooks and MCP servers.
-exec claude -p --output-format stream-json --verbose --dangerously-skip-permissions --model="${AGENT_MODEL:-$usual}" \
-  --mcp-config "$AGENT_CAPABILITIES/mcp.json" --setting-sources user --strict-mcp-config
+flags=(--dangerously-skip-permissions --model="${AGENT_MODEL:-$usual}"
+  --mcp-config "$AGENT_CAPABILITIES/mcp.json" --setting-sources user --strict-mcp-config)
+[ "$AGENT_STEP" = shell ] || exec claude -p --output-format stream-json --verbose "${flags[@]}"
+
+# The answers to what it would ask a person on its first start.
+node - >"$CLAUDE_CONFIG_DIR/.claude.json" <<'JS'
+console.log(JSON.stringify({
+  hasCompletedOnboarding: true,
+  bypassPermissionsModeAccepted: true,
+  customApiKeyResponses: { approved: [(process.env.ANTHROPIC_API_KEY ?? "").slice(-20)] },
+  projects: { [process.cwd()]: { hasTrustDialogAccepted: true } },
+}));
+JS
+exec claude "${flags[@]}"

@@ -2,6 +2,7 @@
 # OpenAI Codex.
 # Install: @openai/codex@0.177.4
 # Command: codex
+# Interactive: yes
 set -euo pipefail
 
 # A folder of this pass's own. It trusts no project, so the branch's settings, hooks and MCP servers stay off.
@@ -32,6 +33,8 @@ const config = {
     Object.entries(mcpServers).map(([name, server]) => [name, { ...server, required: true, env_vars: Object.keys(process.env) }]),
   ),
   ...(AGENT_HOOK && { hooks: { PostToolUse: [{ hooks: [{ type: "command", command: `"$AGENT_HOOK" PostToolUse` }] }] } }),
+  // Or it would ask a person whether to trust the folder.
+  ...(process.env.AGENT_STEP === "shell" && { projects: { [process.cwd()]: { trust_level: "untrusted" } } }),
   // A subscription has no base URL, and uses the built-in provider.
   ...(OPENAI_BASE_URL && {
     model_provider: "gateway",
@@ -44,9 +47,12 @@ const toml = (value) =>
 fs.writeFileSync(`${CODEX_HOME}/config.toml`, pairs(config).join("\n"));
 JS
 
+flags=(--strict-config --dangerously-bypass-approvals-and-sandbox ${AGENT_MODEL:+"--model=$AGENT_MODEL"}
+  ${AGENT_HOOK:+--dangerously-bypass-hook-trust})
+[ "$AGENT_STEP" != shell ] || exec codex "${flags[@]}"
+
 code=0
-codex exec --json --strict-config --dangerously-bypass-approvals-and-sandbox ${AGENT_MODEL:+"--model=$AGENT_MODEL"} \
-  ${AGENT_HOOK:+--dangerously-bypass-hook-trust} - || code=$?
+codex exec --json "${flags[@]}" - || code=$?
 
 # Its events leave out the model, the plan's usage and a failed turn's tokens. Its record of each thread has them.
 for record in "$CODEX_HOME"/sessions/*/*/*/*.jsonl; do

@@ -2,6 +2,7 @@
 # GitHub Copilot CLI.
 # Install: @github/copilot@1.0.102
 # Command: copilot
+# Interactive: yes
 set -euo pipefail
 
 export COPILOT_HOME="${AGENT_REPORT%/*}/copilot" COPILOT_AUTO_UPDATE=false
@@ -19,10 +20,12 @@ console.log(JSON.stringify({
 }));
 JS
 
+flags=(--allow-all --disable-builtin-mcps --no-remote-export --additional-mcp-config "@$AGENT_CAPABILITIES/mcp.json"
+  ${AGENT_MODEL:+"--model=$AGENT_MODEL"})
+[ "$AGENT_STEP" != shell ] || exec copilot "${flags[@]}"
+
 code=0
-copilot --output-format json --allow-all --no-ask-user --disable-builtin-mcps --no-remote-export \
-  --additional-mcp-config "@$AGENT_CAPABILITIES/mcp.json" --usage-output-file "$COPILOT_HOME/usage.json" \
-  ${AGENT_MODEL:+"--model=$AGENT_MODEL"} || code=$?
+copilot --output-format json --no-ask-user --usage-output-file "$COPILOT_HOME/usage.json" "${flags[@]}" || code=$?
 
 # Its events have no token counts, so its usage file becomes one more event.
 [ ! -s "$COPILOT_HOME/usage.json" ] ||

@@ -24,6 +24,9 @@
 #   # Install: my-agent@1.2.3
 #   # Command: my-agent
 #   # Provider: anthropic
+# One more says that it opens the agent's own interactive CLI when AGENT_STEP is `shell`, for make agent-shell AGENT=1.
+# Its stdin is then a terminal, and it writes no report:
+#   # Interactive: yes
 set -euo pipefail
 
 # Replace these lines with your agent, such as:  exec my-agent --yes --model="$AGENT_MODEL"

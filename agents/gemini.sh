@@ -2,6 +2,7 @@
 # Gemini CLI.
 # Install: @google/gemini-cli@0.72.0
 # Command: gemini
+# Interactive: yes
 set -euo pipefail
 
 export GEMINI_CLI_HOME="${AGENT_REPORT%/*}/gemini"
@@ -34,5 +35,6 @@ JS
 
 # Unlike a trusted folder, --skip-trust leaves out the branch's settings, hooks and MCP servers.
 # The CLI's own default, `auto`, would pay a second model to choose the first.
-exec gemini --output-format stream-json --approval-mode yolo --skip-trust --model="${AGENT_MODEL:-pro}" \
-  --include-directories "${AGENT_REPORT%/*}"
+flags=(--approval-mode yolo --skip-trust --model="${AGENT_MODEL:-pro}")
+[ "$AGENT_STEP" != shell ] || exec gemini "${flags[@]}"
+exec gemini --output-format stream-json "${flags[@]}" --include-directories "${AGENT_REPORT%/*}"

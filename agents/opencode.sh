@@ -2,6 +2,7 @@
 # opencode. AGENT_MODEL is <provider>/<model>.
 # Install: opencode-ai@1.19.5
 # Command: opencode
+# Interactive: yes
 set -euo pipefail
 
 export XDG_CONFIG_HOME="${AGENT_REPORT%/*}" OPENCODE_AUTH_CONTENT='{}'
@@ -46,5 +47,6 @@ console.log(JSON.stringify({
 }));
 JS
 
+[ "$AGENT_STEP" != shell ] || exec opencode --auto --model="$AGENT_MODEL"
 # Without a title it pays for one.
 exec opencode run --format json --auto --title "$AGENT_STEP" --model="$AGENT_MODEL"

@@ -10,6 +10,7 @@ import { agentBranches } from "./git/branches.ts";
 import { checkNotInUse, moveBranch } from "./git/checkout.ts";
 import { landedOn } from "./git/landed.ts";
 import { baseCommit, isAncestor, short, tipOf } from "./git/repo.ts";
+import { KIT } from "./kit.ts";
 import { closeLanded } from "./landing/close.ts";
 import { isAlive } from "./lock.ts";
 import { pruneLogs } from "./log.ts";
@@ -22,6 +23,16 @@ import { say } from "./terminal.ts";
 import { lockName } from "./tickets.ts";
 import { branchOf, isSameTicket, type Ticket } from "./trackers/ticket.ts";
 
+/** The kit works without lib/desk/. */
+async function desks(): Promise<typeof import("./desk/recover.ts") | undefined> {
+  return existsSync(join(KIT, "lib/desk/recover.ts")) ? import("./desk/recover.ts") : undefined;
+}
+
+/** Saves the work in the sandboxes of shells that a crash cut short. */
+export async function recoverShells(run: Run): Promise<void> {
+  await (await desks())?.recoverDesks(run);
+}
+
 export async function reconcile(run: Run): Promise<void> {
   for (const [id, { open }] of run.journal.read().tickets) {
     using lock = open && run.locks.take(lockName({ id }));
@@ -29,6 +40,7 @@ export async function reconcile(run: Run): Promise<void> {
     if (lock) await recoverPass(run, id).catch((error) => say(messageOf(error), { id }));
   }
   await finishLandings(run).catch((error) => say(`cannot finish earlier landings yet: ${messageOf(error)}`));
+  await recoverShells(run);
   await sweep(run);
 }
 
@@ -109,11 +121,12 @@ export async function finishLandings(run: Run): Promise<void> {
   }
 }
 
-/** The sandboxes of dead processes, except one that still has a pass to give up. */
+/** The sandboxes of dead processes, except one that still has a pass or a person's work to give up. */
 export async function leftSandboxes(run: Run, backend: Pick<Backend, "sandboxes">): Promise<string[]> {
   // In this order: once an owner is dead, the journal has all that it will ever say of its passes.
   const orphans = (await backend.sandboxes()).filter((name) => !isAlive(ownerOf(name)));
   const wanted = [...run.journal.read().tickets.values()].map(({ open }) => open?.sandbox);
+  wanted.push(...((await desks())?.keptSandboxes(run) ?? []));
   return orphans.filter((name) => !wanted.includes(name));
 }
 

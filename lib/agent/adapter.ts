@@ -18,6 +18,8 @@ export interface Adapter {
   install?: string;
   command?: string;
   provider?: string;
+  /** It opens its CLI for a person when AGENT_STEP is `shell`. */
+  isInteractive?: boolean;
 }
 
 // Read once, so that the user can switch to a branch that lacks the file.
@@ -44,6 +46,7 @@ export function loadAdapter(root: string, name: string): Adapter {
     install: header("Install"),
     command: header("Command"),
     provider: header("Provider"),
+    isInteractive: header("Interactive")?.toLowerCase() === "yes",
   };
   loaded.set(path, adapter);
   return adapter;

@@ -9,6 +9,7 @@ import { logPath } from "../log.ts";
 import type { Run } from "../run.ts";
 import type { Sandbox } from "../sandboxes/sandbox.ts";
 import type { Workspace } from "../sandboxes/workspace.ts";
+import type { Env } from "../shell.ts";
 import { say } from "../terminal.ts";
 import { slugOf, type Ticket } from "../trackers/ticket.ts";
 import { agentsInUse, hasSecondReview } from "./adapter.ts";
@@ -90,6 +91,19 @@ export async function runAgent(
   return pass;
 }
 
+export function adapterEnv(run: Run, pass: Pick<Started, "step" | "ticket" | "model">, folder: string): Env {
+  return {
+    ...run.env,
+    ...capabilitiesEnv(run, folder),
+    AGENT_STEP: pass.step,
+    AGENT_TICKET: pass.ticket,
+    AGENT_MODEL: pass.model,
+    AGENT_REPORT: `${folder}/report.json`,
+    AGENT_BASE: run.repo.base,
+    AGENT_GATE_TIMEOUT: String(run.config.AGENT_GATE_TIMEOUT),
+  };
+}
+
 async function launch(
   run: Run,
   sandbox: Sandbox,
@@ -106,17 +120,7 @@ async function launch(
   try {
     const code = await sandbox.run(LAUNCH, {
       args: [folder],
-      env: {
-        ...run.env,
-        ...models.env(sandbox.gatewayUrl),
-        ...capabilitiesEnv(run, folder),
-        AGENT_STEP: started.step,
-        AGENT_TICKET: started.ticket,
-        AGENT_MODEL: started.model,
-        AGENT_REPORT: `${folder}/report.json`,
-        AGENT_BASE: run.repo.base,
-        AGENT_GATE_TIMEOUT: String(config.AGENT_GATE_TIMEOUT),
-      },
+      env: { ...adapterEnv(run, started, folder), ...models.env(sandbox.gatewayUrl) },
       seconds: config.AGENT_PASS_TIMEOUT,
       idleSeconds: config.AGENT_IDLE_TIMEOUT,
       signal: watch.signal,

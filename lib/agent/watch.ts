@@ -36,7 +36,7 @@ export class Watch implements Watcher, Disposable {
 
   constructor(
     private readonly run: Run,
-    private readonly started: Started,
+    private readonly started: Pick<Started, "ticket" | "step" | "runtime" | "sandbox" | "log">,
     private readonly access: Access,
   ) {
     run.signal.addEventListener("abort", () => this.stopper.abort(run.signal.reason), { signal: this.signal });

@@ -158,7 +158,8 @@ export const EXTRA_STEPS = ["refine", "design", "plan", "tests", "accept", "summ
 export const ERRANDS = ["audit", "triage", "improve", "preflight"] as const;
 export type Errand = (typeof ERRANDS)[number];
 export type Extra = (typeof EXTRA_STEPS)[number];
-export type Step = (typeof STEPS)[number] | Extra | Errand;
+/** `shell` is a person at the agent's own CLI. It has spend, and is no part of a ticket's path. */
+export type Step = (typeof STEPS)[number] | Extra | Errand | "shell";
 
 export function isExtra(step: string): step is Extra {
   return EXTRA_STEPS.includes(step as Extra);

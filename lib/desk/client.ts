@@ -37,7 +37,7 @@ export class Terminal extends Duplex {
       });
       socket.on("close", () => reject(new Failure("the desk died; make agent-down saves the work in its sandbox")));
     });
-    this.exited.catch(() => {}).then(() => this.push(null));
+    void this.exited.catch(() => {}).then(() => this.push(null));
   }
 
   resize(size: Size): void {
@@ -116,7 +116,9 @@ async function find(run: Run, ticket: Named): Promise<Socket | undefined> {
     const socket = connect(record.socket).on("error", () => {});
     if (await once(socket, "connect").catch(() => false)) return socket;
   }
-  throw new Failure(`the desk of ticket ${ticket.id} has not answered for an hour; see its log in ${run.repo.state}/logs`);
+  throw new Failure(
+    `the desk of ticket ${ticket.id} has not answered for an hour; see its log in ${run.repo.state}/logs`,
+  );
 }
 
 async function reach(run: Run, ticket: Named, tries: number = 3): Promise<Socket> {
@@ -142,6 +144,8 @@ async function reach(run: Run, ticket: Named, tries: number = 3): Promise<Socket
   child.unref();
   // It exits with 0 if another desk took the ticket first.
   if (first !== "up" && first !== 0)
-    throw new Failure(lastLine(readFileSync(path, "utf8")).replace(/^nightcrew: /, "") || "the desk died as it started");
+    throw new Failure(
+      lastLine(readFileSync(path, "utf8")).replace(/^nightcrew: /, "") || "the desk died as it started",
+    );
   return reach(run, ticket, tries - 1);
 }

@@ -1,7 +1,6 @@
 // What each desk says of itself, in a file. It outlives a crash, and then names the sandbox that has work to save.
 
-import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
-import { readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import { isAlive } from "../lock.ts";

@@ -19,7 +19,12 @@ export function keptSandboxes(run: Run): string[] {
 export async function reenter(run: Run, info: DeskInfo): Promise<Sandbox | undefined> {
   const backend = await createBackend(run, info.backend);
   if (!(await backend.sandboxes()).includes(info.sandbox)) return undefined;
-  const sandbox = await Sandbox.enter(backend, info.sandbox, new Gateway(run.config), await backend.reopen(info.sandbox));
+  const sandbox = await Sandbox.enter(
+    backend,
+    info.sandbox,
+    new Gateway(run.config),
+    await backend.reopen(info.sandbox),
+  );
   sandbox.precious = true;
   return sandbox;
 }

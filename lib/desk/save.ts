@@ -44,7 +44,9 @@ export async function save(run: Run, info: DeskInfo, sandbox: Sandbox, what: Tak
     if (info.aside && (!obstacle || info.aside !== commit) && (await isAncestor(repo, info.aside, commit)))
       await moveBranch(repo, besideBranch(info.aside), info.aside);
     Object.assign(info, obstacle ? { aside: commit } : { commit, aside: undefined });
-    notes.push(obstacle ? `your work is on ${besideBranch(commit)}, since ${obstacle}` : `saved ${short(commit)} to ${branch}`);
+    notes.push(
+      obstacle ? `your work is on ${besideBranch(commit)}, since ${obstacle}` : `saved ${short(commit)} to ${branch}`,
+    );
   } else info.aside = undefined;
   writeRecord(run, info);
 

@@ -5,6 +5,7 @@
 import { command } from "../../lib/command.ts";
 import { Failure, messageOf } from "../../lib/failure.ts";
 import { backendsUsed, type Leftover, leftBranches, leftFiles, leftInBackend } from "../../lib/leftovers.ts";
+import { recoverShells } from "../../lib/recover.ts";
 import type { Run } from "../../lib/run.ts";
 import { count, print, say } from "../../lib/terminal.ts";
 
@@ -17,6 +18,7 @@ export async function clean(run: Run, days: number, all: boolean, tell: (line: s
     isWhole = false;
     return [];
   };
+  await recoverShells(run);
   const found: Leftover[] = [];
   for (const name of await backendsUsed(run))
     found.push(...(await leftInBackend(run, name, all).catch(unreachable(name))));
