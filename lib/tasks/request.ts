@@ -46,8 +46,8 @@ async function fromGitHub({ repo, config }: Run, name: GitHubName): Promise<Tick
   const elsewhere = new Failure(
     `that issue is on ${name.host}, and this repository is on ${host}; paste its text instead`,
   );
-  // GITHUB_API_URL may be a proxy for github.com, which only the answer can show.
-  if (name.host !== host && name.host !== "github.com") throw elsewhere;
+  // GITHUB_API_URL may have another host than the site, and then only the answer can tell.
+  if (name.host !== host && !process.env.GITHUB_API_URL) throw elsewhere;
 
   const [{ connect, ifMissing }, { Comments }, { Historian }, { ticketOf }] = await Promise.all([
     import("../github/client.ts"),
@@ -58,7 +58,7 @@ async function fromGitHub({ repo, config }: Run, name: GitHubName): Promise<Tick
   const where = { owner: name.owner, repo: name.repo };
   const github = { ...(await connect(repo)), ...where };
   const found = await github.octokit.rest.issues.get({ ...where, issue_number: name.number }).catch(ifMissing);
-  if (!found) throw new Failure(`GitHub has no ${name.owner}/${name.repo}#${name.number}, or the token cannot see it`);
+  if (!found) throw new Failure(`${host} has no ${name.owner}/${name.repo}#${name.number}, or the token cannot see it`);
   if (![host, gitHubName(found.data.html_url)?.host].includes(name.host)) throw elsewhere;
   if (found.data.pull_request)
     throw new Failure("that is a pull request; to continue it, give its branch as BRANCH= and say what to do in TEXT=");
