@@ -13,6 +13,7 @@ import { State } from "./state.ts";
 const VERSION = 1;
 /** A new snapshot is saved after this many bytes, which take a few milliseconds to fold. */
 const SNAPSHOT_EVERY = 256 * 1024;
+const PIECE_BYTES = 1024 * 1024;
 
 export class Journal {
   /** They hear of each event that this process appends. */
@@ -45,15 +46,19 @@ export class Journal {
 
   /** Visits the events between two offsets, and returns the offset after the last whole line. */
   scan(from: number, visit: (event: Stored) => void, to: number = this.size): number {
-    if (to <= from) return from;
-    const bytes = readBytes(this.path, from, to);
-    let start = 0;
-    for (let end = bytes.indexOf(10); end >= 0; end = bytes.indexOf(10, start)) {
-      const event = this.parse(bytes.toString("utf8", start, end));
-      if (event) visit(event);
-      start = end + 1;
+    let offset = from;
+    // A piece at a time, however long it is. A line that one piece cuts short is read again with the next.
+    for (let reach = from + PIECE_BYTES; reach - PIECE_BYTES < to; reach += PIECE_BYTES) {
+      const bytes = readBytes(this.path, offset, Math.min(reach, to));
+      let start = 0;
+      for (let end = bytes.indexOf(10); end >= 0; end = bytes.indexOf(10, start)) {
+        const event = this.parse(bytes.toString("utf8", start, end));
+        if (event) visit(event);
+        start = end + 1;
+      }
+      offset += start;
     }
-    return from + start;
+    return offset;
   }
 
   progress(ticket: { id: string }): Progress {

@@ -3,7 +3,6 @@ import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import test from "node:test";
 import { readTemplates, rememberVersion } from "../lib/agent/templates.ts";
-import { eventsOf, eventsSince, ticketEvents } from "../lib/history.ts";
 import { KIT } from "../lib/kit.ts";
 import { promptVersions, versionLines } from "../lib/views/versions.ts";
 import { accept } from "../scripts/improve/accept.ts";
@@ -182,9 +181,9 @@ test("a long journal is read whole, and its evidence stays bounded", async () =>
     journal.append({ type: "started", ticket: `${id}`, step: "implement" } as never);
     for (let i = 0; i < 10; i++) journal.append({ type: "error", ticket: `${id}`, message: "é".repeat(2000) });
   }
-  assert.equal([...eventsOf(journal)].length, 660);
-  assert.equal([...eventsSince(journal, "9999")].length, 0);
-  assert.equal(ticketEvents(journal, "25").length, 11);
+  let events = 0;
+  const end = journal.scan(0, () => events++);
+  assert.deepEqual([events, end], [660, journal.size]);
   const evidence = evidenceOf(journal);
   assert.ok(evidence.startsWith("Ticket 59 ") && evidence.length <= 80_000);
   rmSync(journal.path);

@@ -1,7 +1,6 @@
 // What the improver reads: how the latest tickets went, step by step, at a bounded size.
 
 import type { Stored, TicketEvent } from "../../lib/events.ts";
-import { eventsOf } from "../../lib/history.ts";
 import type { Journal } from "../../lib/journal.ts";
 import { excerptOf } from "../../lib/log.ts";
 import { dollars } from "../../lib/spend/ledger.ts";
@@ -20,18 +19,18 @@ interface Case {
 /** Newest first. Empty if no ticket has been worked. */
 export function evidenceOf(journal: Journal): string {
   const cases = new Map<string, Case>();
-  for (const event of eventsOf(journal)) {
+  journal.scan(0, (event) => {
     if (event.type === "started" && event.step === "improve") for (const it of cases.values()) it.isNew = false;
-    if (!("ticket" in event) || isErrandId(event.ticket) || event.type === "waiting") continue;
+    if (!("ticket" in event) || isErrandId(event.ticket) || event.type === "waiting") return;
     const known = cases.get(event.ticket);
-    if (!known && event.type !== "started") continue;
+    if (!known && event.type !== "started") return;
     const it = known ?? { events: [], usd: 0, isNew: true };
     if (event.type === "spend") it.usd += event.usd;
     else it.events = [...it.events.slice(1 - MAX_EVENTS), event];
     cases.delete(event.ticket);
     cases.set(event.ticket, { ...it, isNew: true });
     if (cases.size > MAX_TICKETS) cases.delete(cases.keys().next().value as string);
-  }
+  });
   if (cases.size === 0) return "";
 
   const { base, died } = journal.read();
