@@ -20,6 +20,8 @@ export interface Trail {
   locked: string[];
   /** Where the branch was before the writers whose work has not been compared with the locked files. */
   unguarded?: { commit: string; fork?: string };
+  /** Where the latest writer left the branch. What came after that is a person's. */
+  left?: string;
   /** What the last such comparison put back. */
   restored: string[];
   texts?: Texts;
@@ -37,14 +39,20 @@ export function extend(
       if (!isWriter(event.step)) return trail;
       // Only their author may change the tests.
       if (event.step === "tests" || trail.locked.length === 0) return { ...trail, texts: undefined };
-      return { ...trail, texts: undefined, unguarded: trail.unguarded ?? { commit: event.commit, fork } };
+      return {
+        ...trail,
+        texts: undefined,
+        left: undefined,
+        unguarded: trail.unguarded ?? { commit: event.commit, fork },
+      };
     case "pass": {
       const { step, outcome, commit, summary, issues, output } = event;
-      if (outcome === "interrupted") return trail;
+      const left = isWriter(step) ? commit : trail.left;
+      if (outcome === "interrupted") return { ...trail, left };
       const number = trail.passes + 1;
       const result = { outcome, commit, summary, issues, output, number, fingerprint: open?.fingerprint };
       const latest = { ...trail.latest, [step]: result };
-      return { ...trail, passes: number, latest, rounds: [...trail.rounds, { step, outcome }] };
+      return { ...trail, left, passes: number, latest, rounds: [...trail.rounds, { step, outcome }] };
     }
     case "checked":
       return afterCheck(trail, event);

@@ -108,3 +108,37 @@ ARMS
   same "$(steps_of 1)" "refine design plan plan tests implement accept review summarize accept review summarize"
   same "$(git show main:tests/1.sh) $(git log -1 --format=%s main)" "test -s 1.txt Ticket 1"
 }
+
+@test "tests that are red only because the base is prove nothing, and a stopped writer costs a person no edit" {
+  story_agent <<'ARMS'
+  plan:1) reached plan; wait_for broken; approve ;;
+  tests:1) if [ "$(try)" = 1 ]; then save tests/1.sh true; else save tests/1.sh "test -f 1.txt"; fi ;;
+  implement:1) [ "$(try)" = 2 ] || { save 1.txt work; reached implement; wait_for never; } ;;
+ARMS
+  ticket 1 && in_background run.ts
+  eventually test -e "$SYNC/plan"
+  echo BAD >bad.txt && git add bad.txt && git commit -qm Break && touch "$SYNC/broken"
+  wait "$PID" || true
+  same "$(steps_of 1)" "refine design plan tests"
+
+  git rm -q bad.txt && git commit -qm Mend && in_background run.ts
+  eventually test -e "$SYNC/implement"
+  kill "$PID" && eventually is_gone "$PID"
+  git worktree add -q ../mine agent/1 && echo "test -s 1.txt" >../mine/tests/1.sh
+  git -C ../mine commit -qam Stricter && git worktree remove ../mine
+  mk agent-run
+  same "$(steps_of 1)" "refine design plan tests tests implement implement accept review summarize"
+  same "$(git show main:tests/1.sh)" "test -s 1.txt"
+}
+
+@test "a review by hand does not stand in for the verdict, and the spend cap covers the summary" {
+  story_agent <<'ARMS'
+  accept:1) if [ "$(try)" = 1 ]; then report '{"status": "blocked", "summary": "How?"}'; else judge true true; fi ;;
+ARMS
+  ticket 1 && mk agent-run && mk agent-review N=1 && mk agent-requeue N=1
+  echo '{"v": 1, "at": "2020-01-01T00:00:00Z", "type": "spend", "ticket": "1", "step": "review", "usd": 9}' >>.git/nightcrew/journal.jsonl
+  has "$(mk agent-run AGENT_MAX_TICKET_USD=5)" 'its spend of $9.00 has reached'
+  same "$(steps_of 1)" "$BEGIN accept review"
+  mk agent-requeue N=1 && mk agent-run
+  same "$(steps_of 1) $(landed)" "$BEGIN accept review accept summarize 1"
+}

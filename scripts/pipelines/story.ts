@@ -7,7 +7,7 @@
 //
 // The next step follows from the journal alone, so a story that is stopped carries on where it was.
 
-import { needsPerson, stillWrong } from "../../lib/caps.ts";
+import { needsPerson, stillWrong, ticketCap } from "../../lib/caps.ts";
 import type { Extra, Step } from "../../lib/config/schema.ts";
 import { tipOf } from "../../lib/git/repo.ts";
 import { hold } from "../../lib/hold.ts";
@@ -29,10 +29,12 @@ export async function story(run: Run, claimed: Ticket, slot: AgentSlot): Promise
     beginReport(run, ticket);
     await checkPasses(run, ticket);
     const progress = run.journal.progress(ticket);
-    const reason = needsPerson(progress, run.config) ?? outOfRounds(progress);
+    const step = extraStep(progress, ticket, await tipOf(run.repo, branchOf(ticket)));
+    // Landing is free, but a pass that comes just before it is not.
+    const reason =
+      needsPerson(progress, run.config) ?? outOfRounds(progress) ?? (step && ticketCap(progress, run.config));
     if (reason) return hold(run, ticket, reason);
 
-    const step = extraStep(progress, ticket, await tipOf(run.repo, branchOf(ticket)));
     // Nobody is paid to judge work that the kit's own gate run finds red.
     if (step === "accept" && !(await isGreen(run, ticket))) continue;
     if (step && step !== progress.next) run.journal.append({ type: "detour", ticket: ticket.id, step });
@@ -48,8 +50,11 @@ export function extraStep(progress: Progress, ticket: Ticket, tip: string | unde
     latest[step]?.outcome === "done" && latest[step].number > ((after && latest[after]?.number) ?? 0);
 
   if (stageOf(progress) === "land") {
-    const isApproved = tip === progress.approved && ticket.fingerprint === progress.fingerprint;
-    return isApproved && !isDone("summarize", "review") ? "summarize" : undefined;
+    if (tip !== progress.approved || ticket.fingerprint !== progress.fingerprint) return undefined;
+    // A review that was run by hand has come before the verdict.
+    const writers: Step[] = ["tests", "implement", "repair", "resolve"];
+    if (latest.refine && !writers.every((step) => isDone("accept", step))) return "accept";
+    return isDone("summarize", "review") ? undefined : "summarize";
   }
   if (!isDone("refine") || latest.refine?.fingerprint !== ticket.fingerprint) return "refine";
   if (!isDone("design", "refine")) return "design";

@@ -11,21 +11,26 @@ import type { Run } from "../../lib/run.ts";
 import { say, some } from "../../lib/terminal.ts";
 import { workOf } from "../../lib/tickets.ts";
 import { branchOf, type Ticket } from "../../lib/trackers/ticket.ts";
-import { gates } from "../steps/gates.ts";
+import { gateBase, gates } from "../steps/gates.ts";
 import type { Verdict } from "./outputs.ts";
 
 export async function checkTests(run: Run, ticket: Ticket): Promise<Verdict> {
   const { repo } = run;
   const { latest, locked } = run.journal.progress(ticket).trail;
-  const { fork, tip } = await workOf(run, ticket);
+  const { base, fork, tip } = await workOf(run, ticket);
   const changed = await changes(repo, fork, tip);
   const tests = testsAmong(changed, [Object(latest.tests?.output).files, locked].flat());
   const back = (issue: string): Verdict => ({ outcome: "changes", issues: [issue] });
   if (tests.length === 0) return back("the branch has no test file; write the tests in files of their own");
 
+  // A red means nothing where the gates are red anyway, so such a branch's tests are tried on today's base.
+  const beganRed = !run.mendsBase && (await gates(run, fork));
+  if (beganRed && (await gateBase(run, base))) throw new Waiting("the base is red");
+  const start = beganRed ? base : fork;
   // Once there is an implementation, the tests are tried without it.
-  const alone = latest.implement && (await scratchCommit(repo, await editTree(repo, `${fork}^{tree}`, tests), [fork]));
-  const red = await gates(run, alone || tip, false, [ticket.id]);
+  const isTipAlone = start === fork && !latest.implement;
+  const alone = isTipAlone ? tip : await scratchCommit(repo, await editTree(repo, `${start}^{tree}`, tests), [start]);
+  const red = await gates(run, alone, false, [ticket.id]);
   if (!red) return back("the gates pass with these tests and no implementation, so the tests prove nothing");
   if (red.gate === "setup")
     return back(`setup fails (${red.reason}), so the tests did not run:\n${excerptOf(red.log)}`);
@@ -43,12 +48,12 @@ function testsAmong(changed: Change[], named: unknown[]): Change[] {
 
 /**
  * Undoes whatever writers have done to the tests since the last look. A person's own edits between passes stay.
- * `doubts` are for the tests' author: a writer's objection, or a conflict in them that someone else settled.
+ * `doubts` are for the tests' author: a writer's objection, or a change to them that cannot simply be undone.
  */
 export async function guardTests(run: Run, ticket: Ticket): Promise<{ restored?: string[]; doubts: string[] }> {
   const { repo } = run;
   const { fork: knownFork, trail } = run.journal.progress(ticket);
-  const { unguarded, locked, latest, passes } = trail;
+  const { unguarded, locked, latest, passes, left } = trail;
   const branch = branchOf(ticket);
   const tip = await tipOf(repo, branch);
   if (!unguarded || !tip) return { doubts: [] };
@@ -57,9 +62,13 @@ export async function guardTests(run: Run, ticket: Ticket): Promise<{ restored?:
   const fork = knownFork ?? unguarded.commit;
   const expected = await mergeTree(repo, fork, await workOn(repo, unguarded.commit, fork, unguarded.fork));
   const merged = locked.filter((path) => expected.conflicts.includes(path));
-  const undo = (await changes(repo, tip, expected.tree)).filter(
-    ({ path }) => locked.includes(path) && !merged.includes(path),
-  );
+  const between = async (from: string, to: string): Promise<Change[]> =>
+    (await changes(repo, from, to)).filter(({ path }) => locked.includes(path) && !merged.includes(path));
+  const byWriters = await between(left ?? tip, expected.tree);
+  // A run can be stopped between a writer and this look, and a person can commit before it goes on.
+  const byHand = left && left !== tip ? (await between(left, tip)).map(({ path }) => path) : [];
+  const undo = byWriters.filter(({ path }) => !byHand.includes(path));
+  const byBoth = byWriters.map(({ path }) => path).filter((path) => byHand.includes(path));
   const restored = undo.map(({ path }) => path);
   if (undo.length > 0) {
     const commit = await userCommit(
@@ -76,6 +85,7 @@ export async function guardTests(run: Run, ticket: Ticket): Promise<{ restored?:
   const doubts = [
     typeof objection === "string" && objection.trim() && `the implementer says: ${objection.slice(0, 4000)}`,
     merged.length > 0 && `another agent settled a conflict in ${some(merged)}; check that no test was lost`,
+    byBoth.length > 0 && `a writer changed ${some(byBoth)}, and then a person did; check that no test was lost`,
   ];
   return { restored, doubts: doubts.filter((doubt) => typeof doubt === "string" && doubt !== "") as string[] };
 }
