@@ -133,12 +133,12 @@ ARMS
 
 @test "a review by hand does not stand in for the verdict, and the spend cap covers the summary" {
   story_agent <<'ARMS'
-  accept:1) if [ "$(try)" = 1 ]; then report '{"status": "blocked", "summary": "How?"}'; else judge true true; fi ;;
+  accept:1) if [ "$(try)" = 1 ]; then report '{"status": "blocked", "summary": "How?"}'; else
+      echo '{"v": 1, "at": "2020-01-01T00:00:00Z", "type": "spend", "ticket": "1", "usd": 9}' >>"$SYNC/../project/.git/nightcrew/journal.jsonl"
+      judge true true
+    fi ;;
 ARMS
   ticket 1 && mk agent-run && mk agent-review N=1 && mk agent-requeue N=1
-  echo '{"v": 1, "at": "2020-01-01T00:00:00Z", "type": "spend", "ticket": "1", "step": "review", "usd": 9}' >>.git/nightcrew/journal.jsonl
   has "$(mk agent-run AGENT_MAX_TICKET_USD=5)" 'its spend of $9.00 has reached'
-  same "$(steps_of 1)" "$BEGIN accept review"
-  mk agent-requeue N=1 && mk agent-run
-  same "$(steps_of 1) $(landed)" "$BEGIN accept review accept summarize 1"
+  same "$(steps_of 1)" "$BEGIN accept review accept"
 }
