@@ -37,7 +37,16 @@ ARMS
   same "$(cat one.txt)" 2
 }
 
-@test "the chat needs a terminal" {
-  run mk agent-chat AGENT_RUNTIME=claude
-  has "$output" "a chat needs a terminal"
+@test "the chat opens the user's CLI in a terminal, with the skill, in the mode in which it asks" {
+  command -v tmux >/dev/null || skip "needs tmux"
+  mkdir "$SYNC/bin"
+  # shellcheck disable=SC2016 # for the script to expand
+  printf '#!/bin/sh\n{ pwd -P; echo "[$REPO$AGENT_RUNTIME] $*"; } >%s/said; mv %s/said %s/chat\n' "$SYNC" "$SYNC" "$SYNC" >"$SYNC/bin/claude"
+  chmod +x "$SYNC/bin/claude"
+  tmux -L "nightcrew-chat-$$" -f /dev/null new -d env "PATH=$SYNC/bin:$PATH" make -C "$KIT" agent-chat "REPO=$PROJECT" AGENT_RUNTIME=claude 3>&-
+  eventually test -e "$SYNC/chat"
+  same "$(head -n 1 "$SYNC/chat")" "$(pwd -P)"
+  has "$(cat "$SYNC/chat")" "[] --permission-mode default"
+  has "$(cat "$SYNC/chat")" "make agent-task"
+  same "$(git status --porcelain)" ""
 }

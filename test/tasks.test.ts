@@ -52,6 +52,10 @@ test("promise 8: a task is gated and waits, with pull requests too; it is publis
 
   assert.deepEqual((await publish(task, { branch: "dark", title: "Dark" })).notes, []);
   assert.deepEqual([fake.issue(1).title, fake.issue(1).pull.head, fake.commitOf("main")], ["Dark", "dark", base]);
+  assert.ok(isReady(await work(await addFollowUp(run, task.id, "Darker"), "touch darker")));
+  assert.equal(fake.git("cat-file", "-e", "dark:darker"), undefined);
+  assert.equal((await publish(task)).outcome, "updated");
+  assert.equal(fake.git("cat-file", "-e", "dark:darker"), "");
   await fake.api("PUT", "pulls/1/merge", {});
   await noticeMerges(run);
   assert.equal((await readQueue(run)).entries[0].state, "done");

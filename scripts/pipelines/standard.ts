@@ -38,13 +38,12 @@ export async function takeStep(run: Run, ticket: Ticket, slot: AgentSlot): Promi
   const next = stageOf(progress);
   const tip = await tipOf(run.repo, branchOf(ticket));
   const hasFollowUp = progress.request && progress.request.fingerprint !== ticket.fingerprint;
-  if (hasFollowUp) return withAgent(run, ticket, slot, implement);
-  if (next !== "land") return withAgent(run, ticket, slot, (tip && AGENT_STEPS[next]) || implement);
+  if (next !== "land") return withAgent(run, ticket, slot, (tip && !hasFollowUp && AGENT_STEPS[next]) || implement);
 
   // From here on, whatever needs an agent goes back to the launcher, which starts this path again when one is free.
   slot.free();
   // An approval is for one commit and one wording of the ticket.
-  if (tip === progress.approved && ticket.fingerprint === progress.fingerprint) await land(run, ticket);
+  if (tip === progress.approved && ticket.fingerprint === progress.fingerprint && !hasFollowUp) await land(run, ticket);
   else run.journal.append({ type: "outdated", ticket: ticket.id });
   return false;
 }

@@ -17,10 +17,7 @@ const SKILL = ".claude/skills/nightcrew";
 
 /** The arguments that give each CLI the skill, and keep it asking. `folder` has the skill as Claude Code looks for it. */
 const CLIS: Record<string, (brief: string, folder: string) => string[]> = {
-  claude: (brief, folder) => [
-    ...["--settings", JSON.stringify({ permissions: { disableBypassPermissionsMode: "disable" } })],
-    ...["--append-system-prompt", brief, "--add-dir", folder],
-  ],
+  claude: (brief, folder) => ["--permission-mode", "default", "--append-system-prompt", brief, "--add-dir", folder],
   codex: (brief) => ["--ask-for-approval", "on-request", "-c", `developer_instructions=${JSON.stringify(brief)}`],
   gemini: (brief) => ["--approval-mode", "default", "--prompt-interactive", brief],
   copilot: (brief) => ["--interactive", brief],
