@@ -33,8 +33,8 @@ const config = {
     Object.entries(mcpServers).map(([name, server]) => [name, { ...server, required: true, env_vars: Object.keys(process.env) }]),
   ),
   ...(AGENT_HOOK && { hooks: { PostToolUse: [{ hooks: [{ type: "command", command: `"$AGENT_HOOK" PostToolUse` }] }] } }),
-  // Or it would ask a person whether to trust the folder.
-  ...(process.env.AGENT_STEP === "shell" && { projects: { [process.cwd()]: { trust_level: "untrusted" } } }),
+  // It asks a person about any folder that it does not trust. A shell judges nothing, so the branch's settings may load.
+  ...(process.env.AGENT_STEP === "shell" && { projects: { [process.cwd()]: { trust_level: "trusted" } } }),
   // A subscription has no base URL, and uses the built-in provider.
   ...(OPENAI_BASE_URL && {
     model_provider: "gateway",

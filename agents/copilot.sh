@@ -22,7 +22,8 @@ JS
 
 flags=(--allow-all --disable-builtin-mcps --no-remote-export --additional-mcp-config "@$AGENT_CAPABILITIES/mcp.json"
   ${AGENT_MODEL:+"--model=$AGENT_MODEL"})
-[ "$AGENT_STEP" != shell ] || exec copilot "${flags[@]}"
+# It asks a person about any folder that it does not trust. A shell judges nothing, so the branch's settings may load.
+[ "$AGENT_STEP" != shell ] || COPILOT_ALLOW_ALL=true exec copilot "${flags[@]}"
 
 code=0
 copilot --output-format json --no-ask-user --usage-output-file "$COPILOT_HOME/usage.json" "${flags[@]}" || code=$?
