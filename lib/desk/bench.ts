@@ -41,7 +41,7 @@ export class Bench {
     private readonly ticket: Ticket,
     readonly info: DeskInfo,
     readonly sandbox: Sandbox,
-    private readonly holder: AsyncDisposable,
+    private holder: AsyncDisposable | undefined,
   ) {
     writeRecord(run, info);
     this.serve();
@@ -78,6 +78,14 @@ export class Bench {
     return Object.assign(bench, {
       warning: setupRed && `AGENT_SETUP failed (${setupRed.reason}); see ${setupRed.log}`,
     });
+  }
+
+  /** It ran out of memory, say, or its engine was restarted. */
+  isLost(): Promise<boolean> {
+    return this.sandbox.sh("true").then(
+      () => false,
+      (error) => error instanceof SandboxLost,
+    );
   }
 
   /** From here on, the sandbox outlives a crash. */
@@ -124,12 +132,7 @@ export class Bench {
 
   /** Throws, and leaves everything as it is, if the work cannot be saved. */
   async close(discard: boolean = false): Promise<string[]> {
-    const again = async (error: unknown): Promise<string[]> => {
-      if (!(error instanceof SandboxLost)) throw error;
-      await this.sandbox.restart();
-      return this.save("strays");
-    };
-    const notes = discard ? [] : await this.save("strays").catch(again);
+    const notes = discard ? [] : await this.saveAll();
     removeRecord(this.run, this.ticket);
     this.info.isUsed = this.sandbox.precious = false;
     await this.leave();
@@ -139,7 +142,18 @@ export class Bench {
   /** A sandbox with unsaved work stays, and so does its record. */
   async leave(): Promise<void> {
     await this.stopServing();
-    await this.holder[Symbol.asyncDispose]();
+    await this.holder?.[Symbol.asyncDispose]();
+    this.holder = undefined;
+  }
+
+  private async saveAll(): Promise<string[]> {
+    const { sandbox, info } = this;
+    if (info.isUsed && (await this.isLost())) {
+      if (!(await sandbox.backend.sandboxes()).includes(sandbox.name))
+        return ["its sandbox was removed from outside, with whatever was not saved yet"];
+      await sandbox.restart();
+    }
+    return this.save("strays");
   }
 
   private serve(): void {

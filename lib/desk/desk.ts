@@ -48,11 +48,13 @@ export class Desk {
     client: { opened(session: Session): void; note(line: string): void },
   ): Promise<number> {
     const { ended } = await this.inTurn(async () => {
+      if (!this.isClosed && (await this.bench.isLost())) (await this.replace()).forEach(client.note);
       await this.catchUp();
       this.bench.use();
       await this.keepLauncherOff();
       const owner = this.run.locks.owner(lockName(this.ticket));
       if (this.bench.warning) client.note(this.bench.warning);
+      if (this.claim && this.ticket.status === "queued") client.note("no agent starts on this ticket until you leave");
       if (owner && owner !== SELF)
         client.note(
           "this ticket is being worked right now, in another sandbox. You see its last saved commit, and yours wait until that work stops",
@@ -93,7 +95,6 @@ export class Desk {
     return this.inTurn(async () => {
       const { run, ticket, bench } = this;
       if (this.isClosed) return;
-      if (this.sessions.size > 0) await this.keepLauncherOff();
       const typed = this.sessions.size > 0 && this.activeAt;
       const now = [await tipOf(run.repo, branchOf(ticket)), run.locks.owner(lockName(ticket)), typed].join();
       if (now === this.seen) return;

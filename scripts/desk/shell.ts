@@ -2,6 +2,7 @@
 // Usage: make agent-shell N=<ticket> [AGENT=1]
 // AGENT=1 opens the runtime's own interactive CLI instead. With no terminal, the shell reads its commands from stdin.
 
+import { spawnSync } from "node:child_process";
 import { finished } from "node:stream/promises";
 import { command } from "../../lib/command.ts";
 import { listDesks, openTerminal, type Size } from "../../lib/desk/client.ts";
@@ -25,9 +26,15 @@ command(import.meta, async (run, { N = "", AGENT }) => {
 
   const hangUp = (): void => terminal.close();
   run.signal.addEventListener("abort", hangUp);
-  terminal.on("note", (note) => say(note, ticket)).on("stderr", (bytes) => stderr.write(bytes));
+  terminal.on("note", (note) => {
+    say(note, ticket);
+    if (isTerminal) stdout.write("\r");
+  });
+  terminal.on("stderr", (bytes) => stderr.write(bytes));
   stdout.on("error", hangUp).on("resize", () => terminal.resize(size()));
   if (isTerminal) stdin.setRawMode(true).on("end", hangUp).on("error", hangUp);
+  // Node's raw mode still turns a line feed into a new line, and full-screen programs move the cursor down with it.
+  if (isTerminal) spawnSync("stty", ["-opost"], { stdio: ["inherit", "ignore", "ignore"] });
   stdin.pipe(terminal, { end: !isTerminal }).pipe(stdout, { end: false });
   try {
     return await terminal.exited;
