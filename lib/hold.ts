@@ -30,6 +30,9 @@ export async function requeue(run: Run, ticket: Ticket, note: string = "", heard
   if (ticket.status !== "queued" || note)
     await run.tracker.update(ticket, "queued", note && `a person's note: ${note}`);
   run.journal.append({ type: "requeued", ticket: ticket.id, note, heard });
+  // A launcher leaves alone what is in an open pull request, and nothing else would take up one that was opened by hand.
+  if (run.journal.progress(ticket).pull?.state === "open" && (ticket.task || run.config.AGENT_LAND === "local"))
+    run.journal.append({ type: "pull", ticket: ticket.id, state: "due" });
 }
 
 export function noteWaiting(
