@@ -73,6 +73,15 @@ shows() { tmux -S "$SCREEN" capture-pane -p | tee "$SYNC/out" | grep -qE "$1"; }
   same "$(git diff --name-only main agent/1 | xargs)" "half.txt host.txt two.txt"
 }
 
+@test "a branch that changes what setup reads gets a fresh sandbox from the same desk" {
+  setting "AGENT_SETUP=cp package.json ~/installed || true"
+  mk agent-up N=1
+  owner=$(desk owner)
+  git switch -qc agent/1 && echo '{}' >package.json && commit && git switch -q main
+  run -0 --separate-stderr in_shell 'cat ~/installed'
+  same "$output $(desk owner)" "{} $owner"
+}
+
 @test "commits made during a pass wait beside the branch, and join it afterwards" {
   agent <<<'implement:1) reached pass; wait_for go; save 1.txt agent ;;'
   in_background steps/implement.ts N=1

@@ -138,9 +138,10 @@ export class Desk {
   private async replace(): Promise<string[]> {
     const { socket, log, url } = this.bench.info;
     const notes = await this.bench.close();
-    this.isClosed = true;
-    this.bench = await Bench.open(this.run, this.ticket, { socket, log, url });
-    this.isClosed = false;
+    this.bench = await Bench.open(this.run, this.ticket, { socket, log, url }).catch((error) => {
+      this.isClosed = true;
+      throw error;
+    });
     return notes;
   }
 
