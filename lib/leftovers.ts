@@ -11,7 +11,7 @@ import type { Run } from "./run.ts";
 import { projectId } from "./sandboxes/backend.ts";
 import { containerBackend, type Engine, engineShell } from "./sandboxes/container.ts";
 import { folders } from "./sandboxes/folders.ts";
-import { lockName, readQueue } from "./tickets.ts";
+import { lockName, readQueue, WORKER } from "./tickets.ts";
 import { branchOf, slugOf } from "./trackers/ticket.ts";
 
 /** It has either a reason to be kept, or a way to remove it, which resolves to false if it turns out to be in use. */
@@ -60,7 +60,9 @@ export async function leftInBackend(run: Run, name: string, all: boolean): Promi
       return { kind: "layer", name: `${name} ${layer}`, remove };
     });
   const caches = [...layers, ...(engine ? await leftImages(run, engine, all) : [])];
-  const isInUse = run.locks.owner("launcher") || existing.some((id) => !dead.includes(id));
+  const isInUse =
+    run.locks.held().some(([name]) => name === "launcher" || name.startsWith(WORKER)) ||
+    existing.some((id) => !dead.includes(id));
   const kept = "a launcher or a sandbox may be using it";
   return [...sandboxes, ...caches.map((it) => (isInUse ? { kind: it.kind, name: it.name, kept } : it))];
 }

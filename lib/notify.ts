@@ -11,6 +11,7 @@ import { lastLine, messageOf } from "./failure.ts";
 import type { Run } from "./run.ts";
 import { type Env, hostEnv, shell } from "./shell.ts";
 import { count, oneLine, say } from "./terminal.ts";
+import { readOwn } from "./trackers/own.ts";
 
 interface Notice {
   event: "held" | "merge" | "red" | "cap" | "limit" | "idle" | "ended" | "died";
@@ -34,6 +35,8 @@ function noticeOf(run: Run, event: Event, since: string): Notice | undefined {
   const today = dayOf(new Date());
   switch (event.type) {
     case "held":
+      if (event.landable && readOwn(repo, event.ticket)?.task)
+        return { event: "held", ticket: event.ticket, text: `${event.ticket}: ${event.reason}` };
       return { event: "held", ticket: event.ticket, text: `ticket ${event.ticket} needs you: ${event.reason}` };
     case "published":
       if (!event.opened) return;

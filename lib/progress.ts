@@ -151,7 +151,8 @@ export function advance(before: Progress, event: Stored<TicketEvent>): Progress 
         pull,
       };
       // A note on finished work asks for a change. At any other step, the next pass reads it in the ticket.
-      return event.note && now.next === "land" ? { ...released, next: "repair", issues: [event.note] } : released;
+      const isRequest = event.note && now.next === "land" && !before.isAsking;
+      return isRequest ? { ...released, next: "repair", issues: [event.note] } : released;
     }
     case "published": {
       const { number, url, title, head, entries } = event;

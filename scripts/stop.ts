@@ -7,20 +7,24 @@ import { plainCommand, repoFolder } from "../lib/command.ts";
 import { findRoot } from "../lib/git/repo.ts";
 import { isAlive, Locks, pidOf } from "../lib/lock.ts";
 import { print } from "../lib/terminal.ts";
+import { WORKER } from "../lib/tickets.ts";
 
 const PATIENCE_MS = 60_000;
 
 // It reads no settings, so that a mistake in agent.config cannot keep a launcher running.
 plainCommand(import.meta, async (args) => {
   const { state } = await findRoot(repoFolder(args));
-  const owner = new Locks(join(state, "locks")).owner("launcher");
-  if (!owner) return print("No launcher is running.");
+  const held = new Locks(join(state, "locks")).held();
+  const owners = held.filter(([name]) => name === "launcher" || name.startsWith(WORKER)).map(([, owner]) => owner);
+  if (owners.length === 0) return print("No launcher is running.");
 
-  process.kill(pidOf(owner), "SIGTERM");
-  for (let waited = 0; isAlive(owner); waited += 50) {
-    if (waited === PATIENCE_MS) process.kill(pidOf(owner), "SIGKILL");
-    if (waited > 2 * PATIENCE_MS) throw new Error(`process ${pidOf(owner)} will not end`);
+  for (const owner of owners) process.kill(pidOf(owner), "SIGTERM");
+  for (let waited = 0; owners.some(isAlive); waited += 50) {
+    const left = owners.filter(isAlive).map(pidOf);
+    if (waited === PATIENCE_MS) for (const pid of left) process.kill(pid, "SIGKILL");
+    if (waited > 2 * PATIENCE_MS) throw new Error(`process ${left.join(", ")} will not end`);
     await sleep(50);
   }
-  print("The launcher has stopped. The next start carries on from here.");
+  const what = held.some(([name]) => name === "launcher") ? "The launcher has" : "The tasks have";
+  print(`${what} stopped. The next start carries on from here.`);
 });

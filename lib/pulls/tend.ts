@@ -34,6 +34,8 @@ export async function readPull(run: Run, pull_number: number) {
 /** Resolves to whether the checks of any of them are worth waiting for. */
 export async function tendPulls(run: Run, only?: string[]): Promise<boolean> {
   await fetchBase(run.repo);
+  const openPulls = (): number => [...run.journal.read().tickets.values()].filter(({ pull }) => pull).length;
+  const before = openPulls();
   let isPending = false;
   for (const [id, { pull }] of [...run.journal.read().tickets]) {
     if (!pull || run.dryRun || run.signal.aborted || (only && !only.includes(id))) continue;
@@ -44,7 +46,8 @@ export async function tendPulls(run: Run, only?: string[]): Promise<boolean> {
       noteWaiting(run, { id }, `cannot look at ${pull.url}: ${messageOf(error)}`);
     }
   }
-  return isPending;
+  // Those that were looked at before a merge was noticed may now have the progress log's turn.
+  return run.config.AGENT_PROGRESS_LOG && openPulls() < before ? tendPulls(run, only) : isPending;
 }
 
 async function tend(run: Run, id: string, pull: Pull): Promise<boolean> {

@@ -8,10 +8,10 @@ import { Failure } from "../../lib/failure.ts";
 import { IdleQuestion } from "../../lib/launcher/presence.ts";
 import { QueueWatch } from "../../lib/launcher/queue-watch.ts";
 import { isInPull } from "../../lib/progress.ts";
-import { type Entry, release } from "../../lib/queue.ts";
+import { type Entry, isReady, release } from "../../lib/queue.ts";
 import type { Run } from "../../lib/run.ts";
 import { count, oneLine, print } from "../../lib/terminal.ts";
-import { current, lockName, pick, type Queue } from "../../lib/tickets.ts";
+import { current, lockName, pick, type Queue, WORKER } from "../../lib/tickets.ts";
 import { named, type Ticket } from "../../lib/trackers/ticket.ts";
 import { launcherTrouble, waitsOf } from "../../lib/waits.ts";
 
@@ -49,6 +49,7 @@ export async function wait(run: Run, ticket: Ticket | undefined, seconds: number
     hasSeenLauncher ||= hasLauncher;
     // A step that is run by hand holds its ticket too.
     const isInFlight = held.some((name) => (ticket ? name === lockName(ticket) : name.startsWith("ticket-")));
+    const hasWorker = held.some((name) => name.startsWith(WORKER));
 
     if (!isInFlight && (ticket || isIdle || !hasLauncher)) {
       const whole = await queues.read();
@@ -61,8 +62,8 @@ export async function wait(run: Run, ticket: Ticket | undefined, seconds: number
       const open = entries.filter(isOpen);
       const isRetried = open.some(({ progress }) => progress.errors.length > 0);
       const isStalled = isPaused || isBaseRed(run, queue);
-      if (isIdle && (isStalled || !isRetried)) return atRest(run, ticket, queue);
-      if (!hasLauncher) {
+      if (isIdle && (isPaused || !hasWorker) && (isStalled || !isRetried)) return atRest(run, ticket, queue);
+      if (!hasLauncher && (isPaused || !hasWorker)) {
         const hasDied = hasSeenLauncher && (died || open.some(({ progress }) => progress.open));
         if (!hasDied && (isStalled || open.length === 0)) return atRest(run, ticket, queue);
         if (hasSeenLauncher || waited >= Math.min(START_MS, seconds * 1000)) throw noLauncher(run, open);
@@ -78,6 +79,7 @@ async function endingOf(run: Run, ticket: Ticket, { entries: [entry] }: Queue): 
   // A remote tracker does not list a closed ticket.
   const status = entry?.state ?? (await current(run, ticket))?.status;
   if (status === "done") return [0, `${it} is done${entry?.reason ? `: ${entry.reason}` : ""}`];
+  if (entry && isReady(entry)) return [0, `${it}: ${oneLine(entry.reason, 1000)}\nnext: ${release(entry)}`];
   if (entry?.state === "held") return [2, `${it} needs you: ${oneLine(entry.reason, 1000)}\nnext: ${release(entry)}`];
   if (!status) return [2, `${it} is gone`];
   if (["idle", "dropped", "held"].includes(status))

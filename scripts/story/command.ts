@@ -23,8 +23,7 @@ import { beginReport, writeReport } from "../../lib/record/story-report.ts";
 import { openRun, type Run } from "../../lib/run.ts";
 import { oneLine, print, say } from "../../lib/terminal.ts";
 import { lockName, pick, readQueue } from "../../lib/tickets.ts";
-import { fileTracker } from "../../lib/trackers/files.ts";
-import { addOwn, readOwn, rewordOwn } from "../../lib/trackers/own.ts";
+import { addOwn, idsInFiles, readOwn, rewordOwn } from "../../lib/trackers/own.ts";
 import type { Ticket } from "../../lib/trackers/ticket.ts";
 import { waitsOf } from "../../lib/waits.ts";
 import { planFor } from "../plan.ts";
@@ -54,10 +53,7 @@ async function ticketFor(run: Run, title: string, text: string): Promise<Ticket>
   });
   const known = alike.find(({ saved }) => saved.text === text) ?? alike.find(({ state }) => state !== "done");
   if (!known) {
-    const inFiles = await fileTracker(repo.root, config)
-      .list()
-      .catch(() => undefined);
-    const taken = inFiles?.tickets.map(({ id }) => id);
+    const taken = await idsInFiles(repo, config);
     return pick(run, await addOwn(repo, { kind: "story", title, text, labels: ["pipeline:story"] }, taken));
   }
   if (known.saved.text !== text) {
