@@ -12,7 +12,7 @@ import { allInUse, Slots } from "../slots.ts";
 import { say } from "../terminal.ts";
 import { lockName, type Queue, reread } from "../tickets.ts";
 import type { Ticket } from "../trackers/ticket.ts";
-import { concurrencyOf } from "./presence.ts";
+import { concurrencyOf, hearRestart } from "./presence.ts";
 
 /** Takes one ticket as far as it can go. */
 export type Pipeline = (run: Run, ticket: Ticket, slot: AgentSlot) => Promise<void>;
@@ -113,6 +113,12 @@ export class Crew {
     for (const active of this.active.values()) {
       const { ticket, slot, stop } = active;
       if (!slot || stop.signal.aborted) continue;
+      // The pass hands in its work as it ends, and a later look starts the ticket again.
+      if (hearRestart(this.run, ticket)) {
+        say("its agent starts again, from the work so far", ticket);
+        stop.abort(new Stopped("a person restarted the agent"));
+        continue;
+      }
       const now = queued.has(ticket.id) ? ticket : await reread(this.run, ticket).catch(() => ticket);
       const isWanted = now?.status === "queued" && this.run.journal.progress(ticket).pull?.state !== "taken";
       active.unwantedSince = isWanted ? undefined : (active.unwantedSince ?? performance.now());

@@ -1,12 +1,15 @@
 // How other processes find the launcher and ask it things. All of it is locks, so a crash leaves nothing behind.
 
+import { setTimeout as sleep } from "node:timers/promises";
 import { Failure } from "../failure.ts";
 import { pidOf } from "../lock.ts";
 import type { Run } from "../run.ts";
+import { slugOf } from "../trackers/ticket.ts";
 
 /** The launcher holds this once its checks are over, and its run is in the journal. */
 export const UNDER_WAY = "under-way";
 const QUESTION = "when-idle-";
+const ANSWER_MS = 15_000;
 
 export function takeLauncherLock({ locks }: Run): Disposable {
   const lock = locks.take("launcher");
@@ -46,4 +49,24 @@ export function hearQuestions({ locks }: Run): () => void {
   return () => {
     for (const [name, owner] of asked) locks.remove(name, owner);
   };
+}
+
+const restartName = (ticket: { id: string }): string => `restart-${slugOf(ticket)}`;
+
+/** Asks the launcher to end the ticket's pass, keep its work and begin the step again. Resolves once it has heard. */
+export async function askRestart({ locks, journal }: Run, ticket: { id: string }): Promise<void> {
+  if (!journal.progress(ticket).open) throw new Failure(`no agent is working on ticket ${ticket.id}`);
+  using _question = locks.take(restartName(ticket));
+  for (let waited = 0; locks.owner(restartName(ticket)); waited += 100) {
+    if (waited >= ANSWER_MS)
+      throw new Failure(`no launcher is working ticket ${ticket.id}; make agent-start starts one`);
+    await sleep(100);
+  }
+}
+
+/** Whether a restart has been asked for. A yes is given once. */
+export function hearRestart({ locks }: Run, ticket: { id: string }): boolean {
+  const owner = locks.owner(restartName(ticket));
+  if (owner) locks.remove(restartName(ticket), owner);
+  return Boolean(owner);
 }

@@ -1,0 +1,107 @@
+// One project, as open pages watch it. With no page open it does nothing, and it sends only what has changed.
+
+import { existsSync } from "node:fs";
+import { settingsFolder } from "../../lib/clone/unread.ts";
+import { loadConfig } from "../../lib/config/config.ts";
+import { digest } from "../../lib/digest.ts";
+import { Failure, messageOf } from "../../lib/failure.ts";
+import type { Entry } from "../../lib/queue.ts";
+import { openRun, type Run } from "../../lib/run.ts";
+import { oneLine } from "../../lib/terminal.ts";
+import { offlineRun } from "../../lib/views/status.ts";
+import { readBoard } from "./board.ts";
+import type { News } from "./protocol.ts";
+
+type Change = Pick<News, "board" | "version" | "error">;
+
+const LOOK_MS = 500;
+/** Ticket files and branches can change with no word in the journal. */
+const REREAD_MS = 5000;
+const ASK_TRACKER_MS = 60_000;
+
+export class Project {
+  private readonly watchers = new Set<(change: Change) => void>();
+  private opened?: { run: Run; local: Run };
+  private entries: Entry[] = [];
+  private known: Change = {};
+  private last = { signs: "", board: "", readAt: 0, askedAt: 0, trackerError: "" };
+  private turn: Promise<void> = Promise.resolve();
+  private timer?: NodeJS.Timeout;
+
+  constructor(
+    readonly id: string,
+    readonly root: string,
+  ) {}
+
+  /** With the settings as they are now. */
+  async run(): Promise<Run> {
+    return (await this.open()).run;
+  }
+
+  entryOf(id: string): Entry {
+    const entry = this.entries.find(({ ticket }) => ticket.id === id);
+    if (entry) return entry;
+    throw new Failure(`there is no ticket ${id}`);
+  }
+
+  /** Returns the function that ends it. */
+  watch(watcher: (change: Change) => void): () => void {
+    this.watchers.add(watcher);
+    if (this.known.board || this.known.error) watcher(this.known);
+    void this.look(true);
+    return () => this.watchers.delete(watcher);
+  }
+
+  /** One look at a time. Each plans the next. */
+  look(isForced: boolean = false): Promise<void> {
+    this.turn = this.turn.then(async () => {
+      clearTimeout(this.timer);
+      if (this.watchers.size === 0) return;
+      await this.read(isForced).catch((error) => this.tell({ error: oneLine(messageOf(error), 1000) }));
+      this.timer = setTimeout(() => this.look(), LOOK_MS).unref();
+    });
+    return this.turn;
+  }
+
+  private async open(): Promise<{ run: Run; local: Run }> {
+    const isCurrent = ({ repo, config }: Run): boolean =>
+      config.stamp === loadConfig(settingsFolder(repo), process.env).stamp;
+    if (this.opened && isCurrent(this.opened.run)) return this.opened;
+    const run = await openRun(this.root, { tickets: "readable" });
+    this.opened = { run, local: offlineRun(run) };
+    return this.opened;
+  }
+
+  private async read(isForced: boolean): Promise<void> {
+    const { last, opened } = this;
+    // A look at the locks would bring back the folders of a deleted repository.
+    if (opened && !existsSync(opened.run.repo.gitDir)) throw new Failure(`${this.root} has been moved or deleted`);
+    const signs = opened ? digest([opened.run.journal.size, opened.run.locks.held()]) : "";
+    if (!isForced && signs === last.signs && Date.now() - last.readAt < REREAD_MS) return;
+    [last.signs, last.readAt] = [signs, Date.now()];
+
+    const { run, local } = await this.open();
+    const { board, entries, version } = await readBoard(local);
+    // A running launcher asks the tracker, and its answers are remembered.
+    if (board.status.launcher) last.trackerError = "";
+    else if (Date.now() - last.askedAt >= Math.max(ASK_TRACKER_MS, run.config.AGENT_IDLE_SLEEP * 1000)) this.ask(run);
+    const json = JSON.stringify(board);
+    this.entries = entries;
+    this.tell({ ...(json !== last.board && { board }), version, error: last.trackerError });
+    last.board = json;
+  }
+
+  private ask({ tracker }: Run): void {
+    this.last.askedAt = Date.now();
+    void tracker
+      .list()
+      .then(() => "", messageOf)
+      .then((error) => Object.assign(this.last, { trackerError: oneLine(error), readAt: 0 }));
+  }
+
+  private tell(change: Change): void {
+    if (Object.entries(change).every(([key, value]) => this.known[key as keyof Change] === value)) return;
+    Object.assign(this.known, change);
+    for (const watcher of this.watchers) watcher(change);
+  }
+}
