@@ -73,7 +73,11 @@ shows() { tmux -S "$SCREEN" capture-pane -p | tee "$SYNC/out" | grep -qE "$1"; }
   same "$(git diff --name-only main agent/1 | xargs)" "half.txt host.txt two.txt"
 }
 
-@test "a branch that changes what setup reads gets a fresh sandbox from the same desk" {
+@test "a failed setup leaves nothing up, and a branch that changes what setup reads gets a fresh sandbox from the same desk" {
+  run ! mk agent-up N=1 AGENT_SETUP=false
+  has "$output" "setup failed"
+  eventually is_down
+
   setting "AGENT_SETUP=cp package.json ~/installed || true"
   mk agent-up N=1
   owner=$(desk owner)

@@ -76,7 +76,7 @@ export class Bench {
       workspace,
     );
     return Object.assign(bench, {
-      warning: setupRed && `AGENT_SETUP failed (${setupRed.reason}); see ${setupRed.log}`,
+      warning: setupRed && `${setupRed.gate} failed (${setupRed.reason}); see ${setupRed.log}`,
     });
   }
 

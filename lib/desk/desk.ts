@@ -108,7 +108,13 @@ export class Desk {
 
   async up(): Promise<string[]> {
     await this.inTurn(() => this.catchUp());
-    return [this.bench.warning, await this.bench.awaitServer()].filter((note) => note !== undefined);
+    const { warning, info } = this.bench;
+    // A shell may still come in to look for the cause. Otherwise nothing is left running.
+    if (warning && !info.isUsed) {
+      await this.close(warning);
+      throw new Failure(warning);
+    }
+    return [warning, await this.bench.awaitServer()].filter((note) => note !== undefined);
   }
 
   rebuild(): Promise<string[]> {
