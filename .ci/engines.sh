@@ -12,6 +12,7 @@ dir=/var/tmp/nightcrew-engines
 namespace=nightcrew-engines
 image=localhost/nightcrew-test:base
 npm_image=localhost/nightcrew-test:npm
+redis_image=localhost/nightcrew-test:redis
 user=nightcrew-test
 pause=$dir/run/libpod/tmp/pause.pid
 pause_name='(catatonit|podman)'
@@ -81,6 +82,34 @@ install_clis() {
   echo "$stamp" >"$dir/clis/stamp"
 }
 
+# GitHub's runners have the plugin. Debian 12 has only Compose 1, so elsewhere it comes from conda-forge.
+install_compose() {
+  docker compose version >/dev/null 2>&1 || [ -x "$dir/compose/bin/docker-compose" ] ||
+    micromamba create -y -q -p "$dir/compose" --override-channels -c conda-forge docker-compose=5.5.1
+}
+
+# Debian's Redis on the test image. The daemon has no network, so the packages are installed in a copy of its files.
+make_redis_image() {
+  local root=$dir/rootfs stamp container
+  stamp="$(docker image inspect --format '{{.Id}}' "$image") $(declare -f make_redis_image | cksum)"
+  [ "$(cat "$dir/redis.stamp" 2>/dev/null)" = "$stamp" ] && docker image inspect "$redis_image" >/dev/null 2>&1 && return
+  rm -rf "$root" && mkdir "$root"
+  container=$(docker create "$image" true)
+  docker export "$container" | tar -C "$root" -x
+  docker rm "$container" >/dev/null
+  cp /etc/resolv.conf /etc/hosts "$root/etc/"
+  apt-config dump | grep -i '^Acquire::.*proxy' >"$root/etc/apt/apt.conf.d/proxy" || true
+  printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$root/usr/sbin/policy-rc.d"
+  DEBIAN_FRONTEND=noninteractive chroot "$root" sh -c \
+    'apt-get update -qq && apt-get install -y -qq --no-install-recommends redis-server' >"$dir/build.log" 2>&1 ||
+    { cat "$dir/build.log" >&2 && return 1; }
+  rm -rf "$root"/var/cache/apt/archives/*.deb "$root"/var/lib/apt/lists/* "$root/etc/apt/apt.conf.d/proxy"
+  : >"$root/etc/resolv.conf"
+  tar -C "$root" -c . | docker import -c 'ENV PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin' - "$redis_image" >/dev/null
+  rm -rf "$root"
+  echo "$stamp" >"$dir/redis.stamp"
+}
+
 as_user() {
   setpriv --reuid "$user" --regid "$user" --init-groups env -i -C / PATH="$PATH" HOME="/home/$user" \
     XDG_RUNTIME_DIR="$dir/run" CONTAINERS_CONF="$CONTAINERS_CONF" STORAGE_DRIVER=overlay "$@"
@@ -126,6 +155,7 @@ cat >"$dir/env" <<ENV
 export DOCKER_HOST=unix://$dir/docker.sock CONTAINERS_CONF=$dir/containers.conf
 export TEST_IMAGE=$image TEST_USER=$user TEST_USER_RUNTIME_DIR=$dir/run
 export TEST_CLIS=$dir/clis/bin TEST_NPM_IMAGE=$npm_image
+export TEST_REDIS_IMAGE=$redis_image TEST_COMPOSE=$dir/compose/bin TEST_ENGINE_NETWORK=/run/netns/$namespace
 ENV
 # shellcheck source=/dev/null
 . "$dir/env"
@@ -137,6 +167,8 @@ case ${1-} in
     make_image
     start_podman
     install_clis
+    install_compose
+    make_redis_image
     ;;
   running) pid_in "$dir/docker.pid" dockerd >/dev/null ;;
   stop)

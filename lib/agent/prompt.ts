@@ -71,6 +71,7 @@ export async function buildPrompt(
   const { repo, config } = run;
   const { trail } = run.journal.progress(ticket);
   const instructions = await Promise.all(INSTRUCTION_FILES.map((file) => fileAt(repo, workspace.base, file)));
+  const failure = (gate: string): string => (workspace.setupRed?.gate === gate ? workspace.setupRed.reason : "");
   const values = {
     id: ticket.id,
     ticket: quoted(ticket.text),
@@ -78,7 +79,9 @@ export async function buildPrompt(
     base: repo.base,
     gates: listed(config.gates.map(({ name, command }) => `${name}: ${command}`)),
     setup: quoted(config.AGENT_SETUP),
-    setupFailure: workspace.setupRed?.reason ?? "",
+    setupFailure: failure("setup"),
+    services: workspace.services?.join(", ") ?? "",
+    stackFailure: failure("stack"),
     instructions: quoted(
       instructions.flatMap((text, i) => (text ? `[${INSTRUCTION_FILES[i]}]\n${text}` : [])).join("\n\n"),
     ),

@@ -33,6 +33,16 @@ export const runtimes: Check = (known) => {
   });
 };
 
+export const stack: Check = async (known) => {
+  const run = need(known, "run");
+  if (run.config.AGENT_COMPOSE.length === 0) return [];
+  need(known, "sandboxes");
+  const base = await baseCommit(run.repo);
+  await using workspace = await openWorkspace(run, { branch: "nightcrew-doctor", commit: base, base, gating: [] });
+  const { setupRed: red, services = [] } = workspace;
+  return red ? fail(`${red.gate} failed: ${red.reason}; see ${red.log}`) : `${services.join(", ")} started`;
+};
+
 const HOW_TO_ADD: Record<string, string> = {
   none: "install it, and have it on PATH",
   bwrap: "install it, and add its name to AGENT_TOOLS",
@@ -48,7 +58,9 @@ export const programs: Check = async (known) => {
     { key: "AGENT_REGENERATE", command: AGENT_REGENERATE },
   ];
   const calls = commands.flatMap(({ key, command }) => programsIn(command).map((program) => ({ key, program })));
-  const all = [...new Set(calls.map(({ program }) => program))];
+  // A stack brings its own.
+  const isBrought = (name: string): boolean => name === "in-service" && run.config.AGENT_COMPOSE.length > 0;
+  const all = [...new Set(calls.map(({ program }) => program))].filter((name) => !isBrought(name));
   const missing = await lacking(run, all);
   if (missing.length === 0) return all.length > 0 ? `the sandbox has ${all.join(", ")}` : [];
   const fix =

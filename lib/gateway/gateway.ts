@@ -2,7 +2,7 @@
 
 import type { LookupAddress } from "node:dns";
 import { lookup } from "node:dns/promises";
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import { createServer, type IncomingMessage, type RequestListener, type Server, type ServerResponse } from "node:http";
 import { isIP } from "node:net";
 import type { Duplex } from "node:stream";
 import { setTimeout as delay } from "node:timers/promises";
@@ -29,6 +29,8 @@ export class Gateway {
   readonly refused = new Set<string>();
   /** Set only while an agent's pass runs. Setup and gates have none. */
   models?: ModelAccess;
+  /** Set only for a sandbox that has a stack, and leads to that stack alone. */
+  inService?: RequestListener;
   private readonly registries = hostRegistries();
   private readonly server: Server = this.newServer();
 
@@ -54,6 +56,7 @@ export class Gateway {
   private newServer(origin?: string): Server {
     return createServer({ keepAliveTimeout: 0 }, (req, res) => {
       const isPath = req.url?.startsWith("/");
+      if (req.url === "/in-service" && !origin && this.inService) return this.inService(req, res);
       if (isPath && !origin)
         return this.models ? this.models.call(req, res) : refuse(res, 401, "only an agent's pass may call a model");
       const address = `${origin ?? ""}${req.url}`;

@@ -135,7 +135,8 @@ export interface Controls {
   programs: Set<string>;
 }
 
-export async function controlsOf({ repo, config }: Run): Promise<Controls> {
+export async function controlsOf(run: Run): Promise<Controls> {
+  const { repo, config } = run;
   const fromRoot = (paths: string[]): string[] =>
     paths
       .filter(Boolean)
@@ -152,9 +153,11 @@ export async function controlsOf({ repo, config }: Run): Promise<Controls> {
     // It runs in the user's checkout, and an interpreter may add the extension.
     ...fromRoot(pathsNamedIn(config.AGENT_NOTIFY)).flatMap((path) => [path, `${path}.*`]),
   ]);
+  const stack = config.AGENT_COMPOSE.length > 0 ? await (await import("../stacks/stacks.ts")).stackControls(run) : [];
   const kinds = Object.entries({
     ...CONTROLS,
     "a ticket": ticketGlobs(repo.root, config),
+    "it defines the stack": fromRoot([...stack, ...config.AGENT_COMPOSE_ENV]),
     "a git hook": fromRoot([repo.settings.get("core.hookspath") ?? ""]),
     "included in your git settings": fromRoot(
       [...repo.settings]
@@ -193,7 +196,7 @@ export async function controlsOf({ repo, config }: Run): Promise<Controls> {
 /** The scripts that a command line starts: `./check` and `sh ci/test.sh`, but not the `src` of `eslint src`. */
 export function programsIn(command: string): string[] {
   const start =
-    /(?:^|[;&|(\n])\s*(?:(?:\w+=\S*|env|exec|npx|uv run)\s+)*(?:(?:ba|z|da)?sh|source|\.|node|tsx|python3?|ruby|perl|)(?:\s+-\S+)*\s*(?<![\w.])["']?([\w./-]+)/g;
+    /(?:^|[;&|(\n])\s*(?:(?:\w+=\S*|env|exec|npx|uv run|in-service\s+\S+)\s+)*(?:(?:ba|z|da)?sh|source|\.|node|tsx|python3?|ruby|perl|)(?:\s+-\S+)*\s*(?<![\w.])["']?([\w./-]+)/g;
   return [...command.matchAll(start)].map(([, path = ""]) => folded(path.replace(/^\.\//, "")));
 }
 

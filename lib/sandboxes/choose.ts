@@ -38,6 +38,8 @@ export async function chooseBackend(run: Run, rebuild: boolean = false): Promise
       const backend = await createBackend(run, name, rebuild);
       const missing = await probe(run, backend, commands);
       for (const failure of failures) say(`passed over ${failure}`);
+      if (name === "docker" && run.config.AGENT_COMPOSE.length > 0)
+        await (await import("../stacks/stacks.ts")).recoverStacks(run);
       return { backend, missing, layers: new Layers(run, backend) };
     } catch (error) {
       if (!(error instanceof Failure) || error instanceof Fatal || run.signal.aborted) throw error;

@@ -26,6 +26,8 @@ export interface Connection {
   run(job: Job): Promise<number>;
   /** A connection made from inside the sandbox. It closes at once if nothing listens there. */
   dial(host: string, port: number): Duplex;
+  /** Makes a loopback port inside the sandbox lead to another host's. */
+  mirror(from: number, host: string, port: number): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -82,7 +84,8 @@ export async function openConnection(
     const stream = request("/accept").once("response", () => {
       if (++open < MAX_CONNECTIONS) accept();
       stream.once("close", () => open-- === MAX_CONNECTIONS && accept());
-      serve(stream);
+      // Node 20 sends freed memory for a batch of writes that ends in an empty one, as an HTTP reply can.
+      serve(Object.assign(stream, { _writev: undefined }));
     });
   }
 
@@ -116,7 +119,11 @@ export async function openConnection(
     const [headers] = await Promise.race([hello, exited.then(() => Promise.reject(new Error()))]);
     accept();
     const dial = (host: string, port: number): Duplex => request("/dial", { "to-host": host, "to-port": String(port) });
-    return { port: Number(headers.port), run, dial, close };
+    const mirror = async (from: number, host: string, port: number): Promise<void> => {
+      const stream = request("/mirror", { port: String(from), "to-host": host, "to-port": String(port) });
+      await new Promise((resolve) => stream.end().resume().on("close", resolve));
+    };
+    return { port: Number(headers.port), run, dial, mirror, close };
   } catch {
     await close();
     throw new SandboxLost(

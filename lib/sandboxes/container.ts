@@ -1,4 +1,4 @@
-// Docker and Podman. A container has no network and no mounts, and a layer is an image.
+// Docker and Podman. A container has no mounts and no network but its stack's, and a layer is an image.
 
 import { hostEnv, type Shell, shell } from "../shell.ts";
 import { type Backend, ROOT, relayArgs } from "./backend.ts";
@@ -18,13 +18,20 @@ export function engineShell(): Shell {
   });
 }
 
-export function containerBackend(engine: Engine, image: string, project: string, memory: string): Backend {
+/** `place` has the flags that put a container on a stack's network, in place of none. */
+export function containerBackend(
+  engine: Engine,
+  image: string,
+  project: string,
+  memory: string,
+  place: string[] = ["--network", "none"],
+): Backend {
   const sh = engineShell();
   const prefix = `nightcrew-${project}-`;
   const layers = `localhost/nightcrew-layer-${project}`;
   const confinement = [
-    ["--network", "none"],
     ["--user", "1000:1000"],
+    place,
     ["--cap-drop", "ALL"],
     ["--security-opt", "no-new-privileges"],
     ["--memory", memory, "--memory-swap", memory],

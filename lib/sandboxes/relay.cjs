@@ -4,6 +4,7 @@
 //   /run     runs the job that it names; the body is its stdin, the reply its stdout, and a trailer its exit code
 //   /accept  is answered when something in the sandbox connects to the relay's port, and then carries that connection
 //   /dial    connects to a port that the sandbox can reach, and then carries that connection
+//   /mirror  listens on a loopback port, and leads each connection to a service of the stack
 // It is plain JavaScript, passed to `node -e`, so that an image needs nothing of the kit.
 
 const { spawn } = require("node:child_process");
@@ -62,6 +63,17 @@ function join(stream, socket) {
 function dial(stream, host, port) {
   const socket = net.connect({ host, port, allowHalfOpen: true, noDelay: true }, () => join(stream, socket));
   socket.on("error", () => stream.destroy());
+}
+
+/** @param {Stream} stream @param {number} from @param {string} host @param {number} port */
+function mirror(stream, from, host, port) {
+  const answer = () => stream.respond({}, { endStream: true });
+  const server = net.createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
+    const service = net.connect({ host, port, allowHalfOpen: true, noDelay: true });
+    socket.on("error", () => service.destroy()).pipe(service);
+    service.on("error", () => socket.destroy()).pipe(socket);
+  });
+  server.on("error", () => stream.destroy()).listen(from, "127.0.0.1", answer);
 }
 
 /** Resolves to the exit code. @param {Job} job @param {Stream} stream @param {Stream} stderr @returns {Promise<number>} */
@@ -132,12 +144,14 @@ server.on("stream", (/** @type {Stream} */ stream, headers) => {
   if (path === "/run") void answerRun(stream, Number(headers.job));
   if (path === "/accept") accepts.push(stream) && pair();
   if (path === "/dial") dial(stream, String(headers["to-host"]), Number(headers["to-port"]));
+  if (path === "/mirror") mirror(stream, Number(headers.port), String(headers["to-host"]), Number(headers["to-port"]));
   if (path === "/hello")
     stream.respond({ port: /** @type {net.AddressInfo} */ (listener.address()).port }, { endStream: true });
 });
 // connection.ts says why a write must never wait.
 const outgoing = new PassThrough({ writableHighWaterMark: 2 ** 24 });
 outgoing.pipe(process.stdout);
-listener.listen(0, "127.0.0.1", () =>
+// A stack's hub listens for the services too.
+listener.listen(0, process.env.NIGHTCREW_LISTEN ?? "127.0.0.1", () =>
   server.emit("connection", Duplex.from({ readable: process.stdin, writable: outgoing })),
 );

@@ -38,6 +38,11 @@ export async function sandboxesRemoved(): Promise<void> {
   while (removals.size > 0) await Promise.all(removals);
 }
 
+export function removeLater(removal: Promise<void>): void {
+  removals.add(removal);
+  void removal.finally(() => removals.delete(removal));
+}
+
 /** The process that made a sandbox, from its name. */
 export function ownerOf(name: string): string {
   return name.replace(/-\d+$/, "");
@@ -52,6 +57,9 @@ export class Sandbox implements AsyncDisposable {
   readonly root: string;
   /** Set while it holds work that the host has not taken. It then outlives this process, for the next one to recover. */
   precious = false;
+  /** The hosts on its stack's network, which it reaches without the gateway. */
+  neighbours: string[] = [];
+  private readonly mirrors: Parameters<Connection["mirror"]>[] = [];
 
   private constructor(
     readonly backend: Backend,
@@ -112,6 +120,20 @@ export class Sandbox implements AsyncDisposable {
     return this.connection.dial(host, port);
   }
 
+  async mirror(from: number, host: string, port: number): Promise<void> {
+    this.mirrors.push([from, host, port]);
+    await this.connection.mirror(from, host, port);
+  }
+
+  /** Leads tools to the gateway. `host` is this sandbox's name, as those tools know it. */
+  proxyEnv(host: string = "127.0.0.1"): Env {
+    const url = `http://${host}:${this.connection.port}`;
+    const tools = this.tools.env(url);
+    const direct = [tools.NO_PROXY ?? "localhost,127.0.0.1,::1", ...this.neighbours].join(",");
+    const proxies = inBothCases({ HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: direct });
+    return { ...tools, ...proxies, YARN_HTTP_PROXY: url, YARN_HTTPS_PROXY: url };
+  }
+
   /** Runs one of the kit's own scripts, and returns what it printed. */
   async sh(script: string, options: Command = {}): Promise<string> {
     const chunks: Buffer[] = [];
@@ -137,6 +159,7 @@ export class Sandbox implements AsyncDisposable {
     this.connection = await openConnection(await this.backend.reopen(this.name), (socket) =>
       this.gateway.serve(socket),
     );
+    for (const mirror of this.mirrors) await this.connection.mirror(...mirror);
   }
 
   async freeze(layer: string): Promise<void> {
@@ -144,10 +167,13 @@ export class Sandbox implements AsyncDisposable {
     await this.backend.freeze(this.name, layer);
   }
 
+  async remove(): Promise<void> {
+    await this.connection.close();
+    if (!this.precious) await this.backend.remove(this.name);
+  }
+
   async [Symbol.asyncDispose](): Promise<void> {
-    const removal = this.connection.close().then(() => (this.precious ? undefined : this.backend.remove(this.name)));
-    removals.add(removal);
-    void removal.finally(() => removals.delete(removal));
+    removeLater(this.remove());
   }
 
   /** Streams what a script prints, and throws if it fails. */
@@ -198,8 +224,8 @@ export class Sandbox implements AsyncDisposable {
 
   private env(): Env {
     return {
-      ...inBothCases({ NO_PROXY: "localhost,127.0.0.1,::1" }),
-      ...this.tools.env(this.gatewayUrl),
+      ...this.proxyEnv(),
+      ...(this.neighbours.length > 0 && { NIGHTCREW_GATEWAY: this.gatewayUrl }),
       HOME: `${this.root}/home`,
       NIGHTCREW_ROOT: this.root,
       USER: "agent",

@@ -10,7 +10,7 @@ import { Log, logPath } from "../log.ts";
 import type { Run } from "../run.ts";
 import type { Layer } from "./layer.ts";
 import { inside, Sandbox } from "./sandbox.ts";
-import type { Port } from "./services.ts";
+import type { Port, Stack } from "./services.ts";
 import { check, isSetupInput } from "./setup.ts";
 
 export interface Checkout {
@@ -20,12 +20,17 @@ export interface Checkout {
   base: string;
   /** Merge `base` into this work before setup, and leave any conflicts in place. */
   catchUp?: Work;
+  /** For a run of the gates: the tickets that it judges. */
+  gating?: string[];
 }
 
 export interface Workspace extends Checkout, AsyncDisposable {
   sandbox: Sandbox;
   ranSetup: boolean;
+  /** Why setup failed, or the stack did not start. */
   setupRed?: Red;
+  /** The names of its stack's services, if it has one. */
+  services?: string[];
   /** What its stack publishes. */
   ports: Port[];
 }
@@ -33,8 +38,16 @@ export interface Workspace extends Checkout, AsyncDisposable {
 export async function openWorkspace(run: Run, checkout: Checkout): Promise<Workspace> {
   const { repo, signal } = run;
   const { branch, commit, base, catchUp } = checkout;
-  const { sandbox, layer } = await startFromLayer(run, base);
+  // A pass on the base itself only reads.
+  const hasStack = run.config.AGENT_COMPOSE.length > 0 && branch !== repo.base;
+  const stack = hasStack ? await (await import("../stacks/stack.ts")).openStack(run, checkout) : undefined;
+  const { sandbox, layer } = await startFromLayer(run, base, stack).catch(async (error) => {
+    await stack?.[Symbol.asyncDispose]();
+    throw error;
+  });
+  const close = async (): Promise<void> => (stack ?? sandbox)[Symbol.asyncDispose]();
   try {
+    await stack?.join(sandbox);
     await sandbox.sh(inside("checkout"), {
       args: [branch, commit, repo.base, base],
       stdin: packOf(repo, [commit, base], layer.commit),
@@ -42,9 +55,20 @@ export async function openWorkspace(run: Run, checkout: Checkout): Promise<Works
     });
     if (catchUp) await sandbox.sh(inside("catch-up"), { args: [base, catchUp.stranded ? catchUp.fork : ""], signal });
     const setup = await setUp(run, sandbox, layer, catchUp ? [commit, base] : [commit]);
-    return { ...checkout, ...setup, sandbox, ports: [], [Symbol.asyncDispose]: () => sandbox[Symbol.asyncDispose]() };
+    await stack?.copyEnvFiles();
+    const stackRed = checkout.gating && setup.setupRed ? undefined : await stack?.start();
+    const { services, ports = [] } = stack ?? {};
+    return {
+      ...checkout,
+      ...setup,
+      setupRed: setup.setupRed ?? stackRed,
+      sandbox,
+      services,
+      ports,
+      [Symbol.asyncDispose]: close,
+    };
   } catch (error) {
-    await sandbox[Symbol.asyncDispose]();
+    await close();
     throw error;
   }
 }
@@ -52,17 +76,18 @@ export async function openWorkspace(run: Run, checkout: Checkout): Promise<Works
 async function startFromLayer(
   run: Run,
   base: string,
+  stack?: Stack,
   again: boolean = true,
 ): Promise<{ sandbox: Sandbox; layer: Layer }> {
   const { backend, layers } = await run.sandboxes();
   try {
     const layer = await layers.for(base);
     run.signal.throwIfAborted();
-    return { layer, sandbox: await Sandbox.start(backend, new Gateway(run.config), layer.name) };
+    return { layer, sandbox: await Sandbox.start(stack?.backend ?? backend, new Gateway(run.config), layer.name) };
   } catch (error) {
     run.signal.throwIfAborted();
     layers.forget();
-    if (again) return startFromLayer(run, base, false);
+    if (again) return startFromLayer(run, base, stack, false);
     throw error instanceof Error && !(error instanceof Outage)
       ? new Outage(`a sandbox did not start: ${error.message}`)
       : error;

@@ -27,7 +27,8 @@ export async function writeConfig(root: string): Promise<string> {
   const path = join(root, "agent.config");
   const isNew = !existsSync(path);
   const set = settingsIn(root, "agent.config", "agent.config.local");
-  const tracked = detect(await filesOf(root, []));
+  const files = await filesOf(root, []);
+  const tracked = detect(files);
   // A project that was started a minute ago has committed nothing yet.
   const found = tracked.stacks.length > 0 ? tracked : detect(await filesOf(root, ["--others", "--exclude-standard"]));
   const settings = unsetOf(found, set);
@@ -46,9 +47,28 @@ export async function writeConfig(root: string): Promise<string> {
     found !== tracked && names.length > 0 ? "Commit the project's files: sandboxes see only what is committed." : [],
     suggestions.length > 0 ? "Found no tests to run. Once there are some, add to agent.config a line such as:" : [],
     suggestions.map((line) => `  ${line}`),
+    set.has("AGENT_COMPOSE") ? [] : composeOffer(root, files.paths),
   ]
     .flat()
     .join("\n");
+}
+
+/** Only an offer: many a Compose file is for production, and stacks need Docker. */
+function composeOffer(root: string, paths: string[]): string[] {
+  const found = paths
+    .filter((path) => /^([\w.-]+\/)?(docker-)?compose(\.[\w-]+)?\.ya?ml$/.test(path))
+    .sort((a, b) => a.split(/[/.]/).length - b.split(/[/.]/).length);
+  const [main] = found;
+  if (!main) return [];
+  const files = [main, ...found.filter((path) => path === main.replace(/\.ya?ml$/, ".override$&"))];
+  const env = main.replace(/[^/]*$/, ".env");
+  return [
+    `Found ${main}. To give each ticket and gate run its own copy of those services, add to agent.config:`,
+    `  AGENT_COMPOSE=${files.join(" ")}`,
+    ...(existsSync(join(root, env)) && !paths.includes(env)
+      ? ["and, if they need it and agents may read it:", `  AGENT_COMPOSE_ENV=${env}`]
+      : []),
+  ];
 }
 
 const hasGates = (set: Map<string, string>): boolean => [...set.keys()].some((key) => key.startsWith("GATE_"));

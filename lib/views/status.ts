@@ -5,9 +5,10 @@ import type { Gating, Stored } from "../events.ts";
 import { isAlive, pidOf } from "../lock.ts";
 import { type Entry, release, type State } from "../queue.ts";
 import type { Run } from "../run.ts";
+import { liveStacks, type Port } from "../sandboxes/services.ts";
 import { lockName, readQueue } from "../tickets.ts";
 import { offline } from "../trackers/remembered.ts";
-import { isErrandId } from "../trackers/ticket.ts";
+import { branchOf, isErrandId } from "../trackers/ticket.ts";
 import { launcherTrouble, waitsOf } from "../waits.ts";
 
 export interface Working {
@@ -34,6 +35,8 @@ export interface Status {
   landing: string[];
   errands: Working[];
   gates: { commit: string; tickets: string[]; gate: string; since: string }[];
+  /** The services that are running. A stack with no ticket is the base's. */
+  stacks: { tickets: string[]; services: string[]; ports: Port[] }[];
   held: { id: string; title: string; reason: string; next: string }[];
   /** The first few, in the order in which they will be taken. */
   ready: { id: string; title: string }[];
@@ -87,6 +90,10 @@ export async function readStatus(run: Run): Promise<Status> {
       .filter(({ id }) => isErrandId(id))
       .map(({ id, step, usd, since }) => ({ id, title: "", step, usd, since, gate: null })),
     gates,
+    stacks: liveStacks(run.repo).map(({ branch, tickets, services, ports }) => {
+      const own = entries.find(({ ticket }) => branchOf(ticket) === branch);
+      return { tickets: own ? [own.ticket.id] : tickets, services, ports };
+    }),
     held: held.map((it) => ({ id: it.ticket.id, title: it.ticket.title, reason: it.reason, next: release(it) })),
     ready: ready.slice(0, READY_SHOWN).map(({ ticket: { id, title } }) => ({ id, title })),
     problems: problems.length,

@@ -74,6 +74,12 @@ export function sections(status: Status, now: number = Date.now()): Section[] {
       heading: ["Landing", "", "Step", "Time", "Gate", "Cost"],
       items: landing.flatMap((id) => working.filter((it) => it.id === id)).map(item),
     },
+    {
+      heading: ["Stacks", "Service", "Published at"],
+      items: status.stacks.flatMap(({ tickets, ports }) =>
+        ports.map(({ service, port, url }) => ({ cells: [some(tickets) || "base", `${service}:${port}`, url] })),
+      ),
+    },
     { heading: ["Next", ""], items: ready.map(({ id, title }) => ({ cells: [id, title] })) },
   ];
   return all

@@ -7,7 +7,7 @@ import { attempt, type Check, type Known } from "../../lib/doctor/check.ts";
 import { concurrency, disk, git, make, node, secrets } from "../../lib/doctor/machine.ts";
 import { models } from "../../lib/doctor/models.ts";
 import * as project from "../../lib/doctor/project.ts";
-import { programs, runtimes, sandbox } from "../../lib/doctor/sandbox.ts";
+import { programs, runtimes, sandbox, stack } from "../../lib/doctor/sandbox.ts";
 import { count, oneLine, print } from "../../lib/terminal.ts";
 
 /** They run in this order. To add one, write a function as lib/doctor/check.ts describes, and name it here. */
@@ -28,6 +28,7 @@ const CHECKS: Record<string, Check> = {
   sandbox,
   runtimes,
   programs,
+  stack,
   disk,
   concurrency,
 };

@@ -42,9 +42,10 @@ export async function gates(
 
 async function runGates(run: Run, commit: string, tickets?: string[]): Promise<Red | undefined> {
   const base = await baseCommit(run.repo);
-  using shown = showGating(run, commit, tickets ?? (await stackedOn(run, base, commit)));
+  const gating = tickets ?? (await stackedOn(run, base, commit));
+  using shown = showGating(run, commit, gating);
   shown.reached("setup");
-  await using workspace = await openWorkspace(run, { branch: "nightcrew-gates", commit, base });
+  await using workspace = await openWorkspace(run, { branch: "nightcrew-gates", commit, base, gating });
   if (workspace.setupRed) return workspace.setupRed;
   using log = new Log(shown.log);
   for (const [i, { name, command }] of run.config.gates.entries()) {
@@ -77,7 +78,9 @@ async function stackedOn({ repo }: Run, base: string, commit: string): Promise<s
 
 async function verdictKey(run: Run, commit: string): Promise<string> {
   const [tree, { backend }] = await Promise.all([run.repo.sh`git rev-parse ${`${commit}^{tree}`}`, run.sandboxes()]);
-  return digest([tree, run.config.gates, environmentKey(run, backend)], 32);
+  const stack =
+    run.config.AGENT_COMPOSE.length > 0 ? [await (await import("../../lib/stacks/stacks.ts")).stackKey(run)] : [];
+  return digest([tree, run.config.gates, environmentKey(run, backend), ...stack], 32);
 }
 
 /** A red base pauses the queue, so it is run twice before it is believed. */

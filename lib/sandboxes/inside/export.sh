@@ -20,6 +20,8 @@ rm -f .git/index.lock .git/HEAD.lock ".git/$branch.lock"
 if [ -d .git/rebase-merge ] || [ -d .git/rebase-apply ]; then git rebase --abort >&2 || git am --abort >&2; fi
 if has_markers; then git reset -q --merge || git reset -q --hard; fi
 git add -A
+# The env files that a stack copied in, should the agent have forced them into git.
+[ ! -s .git/nightcrew-env ] || git update-index --force-remove -z --stdin <.git/nightcrew-env
 if [ -f .git/MERGE_HEAD ] || ! git diff --cached --quiet; then git commit -q -m "Commit the edits that the agent left"; fi
 
 # It may also have left its branch. Work in both places is merged, and where they clash, the place it ended in wins.
