@@ -4,7 +4,7 @@ import { z } from "zod";
 import { rebuildDesk } from "../../lib/desk/client.ts";
 import { Failure } from "../../lib/failure.ts";
 import { askRestart } from "../../lib/launcher/presence.ts";
-import type { Run } from "../../lib/run.ts";
+import { openRun, type Run } from "../../lib/run.ts";
 import { startWorker } from "../../lib/tasks/worker.ts";
 import { pick } from "../../lib/tickets.ts";
 import { openInEditor } from "./editor.ts";
@@ -46,8 +46,8 @@ const ACTIONS: Record<string, Action> = {
   },
   publish: {
     dry: "the same",
-    real: ({ make, N, request: { title, branch, dryRun } }) =>
-      make("tasks/publish.ts", { N, TITLE: title, BRANCH: branch, DRY_RUN: dryRun ? "1" : "" }),
+    real: ({ make, N, request: { title, branch, unpushed, dryRun } }) =>
+      make("tasks/publish.ts", { N, TITLE: title, BRANCH: branch, UNPUSHED: unpushed, DRY_RUN: dryRun ? "1" : "" }),
   },
   requeue: {
     dry: { would: "queue the ticket" },
@@ -91,19 +91,25 @@ export const REQUEST = z.object({
   text: words,
   title: words,
   branch: words,
+  unpushed: words,
 });
 
 export async function act(project: Project, request: Request, progress: (line: string) => void): Promise<Done> {
   const { real, dry } = ACTIONS[request.action] as Action;
   const chosen = request.dryRun && dry !== "the same" ? dry : real;
   if ("would" in chosen) return { text: `Dry run: this would ${chosen.would}. Nothing has changed.`, isWithheld: true };
+  let opened: Promise<Run> | undefined;
   const done = await chosen({
     request,
     get N() {
       if (request.ticket) return request.ticket;
       throw new Failure(`${request.action} needs a ticket`);
     },
-    run: () => project.run(),
+    // A fresh one, as a command would open: the user's git settings may have changed.
+    run() {
+      opened ??= openRun(project.root, { tickets: "readable" });
+      return opened;
+    },
     make: (script, variables) => runScript(script, { ...variables, REPO: project.root }, progress),
   });
   return typeof done === "string" ? { text: done } : done;

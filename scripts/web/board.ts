@@ -5,7 +5,6 @@ import { digest } from "../../lib/digest.ts";
 import { agentBranches } from "../../lib/git/branches.ts";
 import { type Entry, isReady } from "../../lib/queue.ts";
 import type { Run } from "../../lib/run.ts";
-import { liveStacks } from "../../lib/sandboxes/services.ts";
 import { oneLine } from "../../lib/terminal.ts";
 import { readQueue } from "../../lib/tickets.ts";
 import { readStatus } from "../../lib/views/status.ts";
@@ -13,7 +12,7 @@ import type { Board, Card } from "./protocol.ts";
 
 const PROBLEMS_SHOWN = 5;
 
-function standing(entry: Entry, gate?: string): Pick<Card, "label" | "tone" | "reason"> {
+function standing(entry: Entry, hasDesk: boolean, gate?: string): Pick<Card, "label" | "tone" | "reason"> {
   const { state, reason, progress } = entry;
   switch (state) {
     case "ready":
@@ -31,12 +30,12 @@ function standing(entry: Entry, gate?: string): Pick<Card, "label" | "tone" | "r
     case "working":
       if (gate) return { label: `Gate: ${gate}`, tone: "live", reason: "" };
       if (progress.next === "land") return { label: "Landing", tone: "live", reason };
+      if (hasDesk && !progress.open) return { label: "In a terminal", tone: "grey", reason: "" };
       return { label: progress.next.replace(/^./, (first) => first.toUpperCase()), tone: "live", reason: "" };
   }
 }
 
 export async function readBoard(whole: Run): Promise<{ board: Board; entries: Entry[]; version: string }> {
-  const { size } = whole.journal;
   // The status and the cards share one listing.
   const listing = await whole.tracker.list();
   const run = { ...whole, tracker: { ...whole.tracker, list: async () => listing } };
@@ -46,13 +45,15 @@ export async function readBoard(whole: Run): Promise<{ board: Board; entries: En
     agentBranches(run.repo),
   ]);
   const { ledger, lastLanding } = run.journal.read();
+  const desks = listDesks(run).map(({ ticket }) => ticket.id);
   const spent = new Map<string, number>();
   for (const { ticket, usd } of ledger.lines.values()) spent.set(ticket, (spent.get(ticket) ?? 0) + usd);
 
   const cards = entries.map((entry): Card => {
     const { ticket, state, progress } = entry;
     const { id } = ticket;
-    const { label, tone, reason } = standing(entry, status.gates.find(({ tickets }) => tickets.includes(id))?.gate);
+    const gate = status.gates.find(({ tickets }) => tickets.includes(id))?.gate;
+    const { label, tone, reason } = standing(entry, desks.includes(id), gate);
     const since = state === "done" ? lastLanding.get(id)?.at : progress.since;
     const words = { title: oneLine(ticket.title, 200), reason: reason && oneLine(reason, 1000) };
     return { id, state, label, tone, ...words, usd: spent.get(id) ?? 0, since };
@@ -69,5 +70,5 @@ export async function readBoard(whole: Run): Promise<{ board: Board; entries: En
     cards: [...cards.filter(({ state }) => state !== "done"), ...done],
   };
   const states = entries.map(({ state, ticket }) => state + ticket.revision);
-  return { board, entries, version: digest([size, states, [...tips], listDesks(run), liveStacks(run.repo)]) };
+  return { board, entries, version: digest([states, [...tips]]) };
 }

@@ -20,6 +20,7 @@ export function readPiece(state: string, { name, after = 0, before = Infinity, i
   // Whole lines, unless one is longer than a piece. The kit redacts a log as it writes it.
   const bytes = readBytes(path, start, end);
   const first = start === after || start === 0 ? 0 : bytes.subarray(0, -1).indexOf(10) + 1;
-  const last = (isLive && bytes.lastIndexOf(10) + 1) || bytes.length;
+  const lines = bytes.lastIndexOf(10) + 1;
+  const last = isLive && (lines > 0 || bytes.length < PIECE_BYTES) ? lines : bytes.length;
   return { from: start + first, to: start + last, text: plain(bytes.toString("utf8", first, last)) };
 }

@@ -3,10 +3,12 @@
 import { existsSync } from "node:fs";
 import { settingsFolder } from "../../lib/clone/unread.ts";
 import { loadConfig } from "../../lib/config/config.ts";
+import { allRecords } from "../../lib/desk/records.ts";
 import { digest } from "../../lib/digest.ts";
 import { Failure, messageOf } from "../../lib/failure.ts";
 import type { Entry } from "../../lib/queue.ts";
 import { openRun, type Run } from "../../lib/run.ts";
+import { liveStacks } from "../../lib/sandboxes/services.ts";
 import { oneLine } from "../../lib/terminal.ts";
 import { offlineRun } from "../../lib/views/status.ts";
 import { readBoard } from "./board.ts";
@@ -18,6 +20,11 @@ const LOOK_MS = 500;
 /** Ticket files and branches can change with no word in the journal. */
 const REREAD_MS = 5000;
 const ASK_TRACKER_MS = 60_000;
+
+/** Cheap to read, and changed by nearly all that a page shows. */
+function signsOf(run: Run): string {
+  return digest([run.journal.size, run.locks.held(), allRecords(run), liveStacks(run.repo)]);
+}
 
 export class Project {
   private readonly watchers = new Set<(change: Change) => void>();
@@ -76,7 +83,7 @@ export class Project {
     const { last, opened } = this;
     // A look at the locks would bring back the folders of a deleted repository.
     if (opened && !existsSync(opened.run.repo.gitDir)) throw new Failure(`${this.root} has been moved or deleted`);
-    const signs = opened ? digest([opened.run.journal.size, opened.run.locks.held()]) : "";
+    const signs = opened ? signsOf(opened.run) : "";
     if (!isForced && signs === last.signs && Date.now() - last.readAt < REREAD_MS) return;
     [last.signs, last.readAt] = [signs, Date.now()];
 
@@ -87,7 +94,7 @@ export class Project {
     else if (Date.now() - last.askedAt >= Math.max(ASK_TRACKER_MS, run.config.AGENT_IDLE_SLEEP * 1000)) this.ask(run);
     const json = JSON.stringify(board);
     this.entries = entries;
-    this.tell({ ...(json !== last.board && { board }), version, error: last.trackerError });
+    this.tell({ ...(json !== last.board && { board }), version: signs + version, error: last.trackerError });
     last.board = json;
   }
 

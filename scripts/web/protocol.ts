@@ -65,6 +65,7 @@ export interface Request {
   text?: string;
   title?: string;
   branch?: string;
+  unpushed?: string;
 }
 
 export interface Done {

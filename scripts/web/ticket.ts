@@ -3,7 +3,7 @@
 import { listDesks } from "../../lib/desk/records.ts";
 import { messageOf } from "../../lib/failure.ts";
 import { tipOf } from "../../lib/git/repo.ts";
-import type { Entry } from "../../lib/queue.ts";
+import { type Entry, isReady } from "../../lib/queue.ts";
 import type { Run } from "../../lib/run.ts";
 import { liveStacks } from "../../lib/sandboxes/services.ts";
 import { diffOf, spelledOut } from "../../lib/tasks/diff.ts";
@@ -15,7 +15,8 @@ import type { Timeline } from "./timeline.ts";
 
 const MAX_PATCH_BYTES = 1024 * 1024;
 
-export async function detailOf(run: Run, { ticket, state, progress }: Entry, timeline: Timeline): Promise<Detail> {
+export async function detailOf(run: Run, entry: Entry, timeline: Timeline): Promise<Detail> {
+  const { ticket, state, progress } = entry;
   const branch = branchOf(ticket);
   const tip = await tipOf(run.repo, branch);
   const passes = passesUnderWay(run).filter(({ id }) => id === ticket.id);
@@ -29,17 +30,19 @@ export async function detailOf(run: Run, { ticket, state, progress }: Entry, tim
   ];
 
   const isOpen = state !== "done";
-  const isAtRest = isOpen && passes.length === 0 && Boolean(tip);
+  // During the first pass, the branch is still where it began.
+  const hasWork = tip && !(progress.open?.step === "implement" && tip === progress.open.base);
+  const isAtRest = isOpen && passes.length === 0 && hasWork;
   const hasApp = Boolean(run.config.AGENT_DEV) || run.config.AGENT_COMPOSE.length > 0;
   const offers: [string, string, unknown][] = [
     ["land", "Land", isAtRest],
     ["publish", "Publish", isAtRest],
-    ["requeue", state === "idle" ? "Queue" : "Requeue", state === "held" || state === "idle"],
+    ["requeue", state === "idle" ? "Queue" : "Requeue", (state === "held" && !isReady(entry)) || state === "idle"],
     ["restart", "Restart agent", passes.length > 0],
     ["up", "Start app", isOpen && hasApp && !desk],
     ["down", "Stop sandbox", desk],
-    ["rebuild", "Rebuild sandbox", isOpen && (tip || desk)],
-    ["edit", "Open in editor", tip],
+    ["rebuild", "Rebuild sandbox", isOpen && (isAtRest || desk)],
+    ["edit", "Open in editor", hasWork],
   ];
   return {
     branch,

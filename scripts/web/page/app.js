@@ -58,7 +58,8 @@ function App() {
     return html`<${TicketView} key=${hashOf(project, ticket)} ...${{ project, card, version, actor, dryRun, isLinked }} />`;
   }
 
-  const close = () => setDialog("");
+  // A dialog says that it has closed a moment later, when a key may have opened another.
+  const close = () => setDialog((now) => (now === dialog ? "" : now));
   return html`
     <header class="top">
       <a class="brand" href=${hashOf(project)} aria-label="Nightcrew board"><img src="icon.svg" alt="" /><span>Nightcrew</span></a>

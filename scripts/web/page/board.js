@@ -36,7 +36,7 @@ export function BoardView({ project, board, actor }) {
 
   return html`<main class="board">
     <h1 class="unseen">Tickets of ${board.status.project}</h1>
-    <${Box} label="New task" hint="Describe a task, paste a URL, or type /" button="Start" shortcut="n" hasCommands
+    <${Box} label="New task" hint="A task, a URL or a /command" button="Start" shortcut="n" hasCommands
       isBusy=${actor.isBusy({ action: "task" })} send=${send} />
     <div class="toolbar">
       <${Queue} status=${board.status} actor=${actor} />

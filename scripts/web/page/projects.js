@@ -50,6 +50,6 @@ function Settings({ project }) {
   const { value, error } = useAnswer(() => call("settings", { project }), []);
   if (!value) return html`<${Blank} title=${error ?? "Loading…"} isError=${Boolean(error)} />`;
   return html`<dl class="pairs settings" tabindex="0" aria-label="Settings">
-    ${value.map(({ key, text, isDefault }) => html`<dt class=${isDefault ? "default" : ""}>${key}</dt><dd class=${isDefault ? "default" : ""}>${text}</dd>`)}
+    ${value.map(({ key, text, isDefault }) => html`<dt class=${isDefault ? "default" : ""}>${key}</dt><dd class=${isDefault ? "default" : ""}>${text || "–"}</dd>`)}
   </dl>`;
 }

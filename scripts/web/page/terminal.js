@@ -32,10 +32,12 @@ async function attach(element, query, onEnd, signal) {
   const socket = openSocket(`terminal?${new URLSearchParams({ ...query, ...size })}`);
   socket.binaryType = "arraybuffer";
   const opened = new Promise((resolve) => socket.addEventListener("open", resolve));
+  /** @param {string | Uint8Array<ArrayBuffer>} data */
+  const send = (data) => void opened.then(() => socket.readyState === WebSocket.OPEN && socket.send(data));
   // Keys go as bytes, and a new size as text.
-  terminal.onData((keys) => opened.then(() => socket.send(new TextEncoder().encode(keys))));
-  terminal.onResize(({ cols, rows }) => opened.then(() => socket.send(JSON.stringify({ columns: cols, rows }))));
-  socket.onmessage = ({ data }) => terminal.write(new Uint8Array(data), () => socket.send("{}"));
+  terminal.onData((keys) => send(new TextEncoder().encode(keys)));
+  terminal.onResize(({ cols, rows }) => send(JSON.stringify({ columns: cols, rows })));
+  socket.onmessage = ({ data }) => terminal.write(new Uint8Array(data), () => send("{}"));
   socket.onclose = () => signal.aborted || onEnd();
   // Tab and Escape belong to the shell, so the keyboard needs another way out.
   terminal.attachCustomKeyEventHandler(({ ctrlKey, shiftKey, code }) => {
@@ -77,7 +79,8 @@ export function Terminal({ project, ticket, dryRun }) {
       ${buttons}
     <//>`;
   return html`<div class="terminal-pane">
-    <div class="screen" ref=${screen} />
+    <div class="screen" ref=${screen} inert=${dryRun} />
+    ${dryRun && !hasEnded && html`<footer>The terminal takes no keys in a dry run.</footer>`}
     ${hasEnded && html`<footer role="status">The terminal has closed. ${buttons}</footer>`}
   </div>`;
 }

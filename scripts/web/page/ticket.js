@@ -15,6 +15,12 @@ import { Terminal } from "./terminal.js";
 
 const TABS = ["Log", "Diff", "Terminal", "Ticket"];
 
+/** @param {KeyboardEvent & { target: HTMLElement }} event */
+function onArrow({ key, target }) {
+  const next = { ArrowLeft: target.previousElementSibling, ArrowRight: target.nextElementSibling }[key];
+  if (next instanceof HTMLElement) next.focus();
+}
+
 /** @param {{ project: string, card: Card, version: string, actor: Actor, dryRun: boolean, isLinked: boolean }} props */
 export function TicketView({ project, card, version, actor, dryRun, isLinked }) {
   const ticket = card.id;
@@ -58,7 +64,7 @@ export function TicketView({ project, card, version, actor, dryRun, isLinked }) 
       }
     </aside>
     <section class="panes">
-      <div role="tablist" aria-label="Views of the ticket">
+      <div role="tablist" aria-label="Views of the ticket" onKeyDown=${onArrow}>
         ${TABS.map(
           (name, i) =>
             html`<button role="tab" aria-selected=${name === tab} aria-keyshortcuts=${i + 1} onClick=${() => setTab(name)}>${name}</button>`,
@@ -98,6 +104,7 @@ function Actions({ card, detail: { actions, branch }, actor }) {
           <p>Pushes the branch from this machine, and opens or updates its pull request.</p>
           <label>Title <input name="title" placeholder=${card.title} autofocus /></label>
           <label>Branch on the remote <input name="branch" placeholder=${branch} /></label>
+          <label class="tick"><input type="checkbox" name="unpushed" value="1" /> Also push commits of your base that the remote lacks</label>
           <button class="primary">Push and open</button>
         </form>
       <//>`
@@ -107,8 +114,10 @@ function Actions({ card, detail: { actions, branch }, actor }) {
 
 /** @param {{ detail?: Detail, shown?: string, showLog(log: string): void }} props */
 function Timeline({ detail, shown, showLog }) {
+  const list = useRef(/** @type {HTMLElement | null} */ (null));
+  useEffect(() => void list.current?.scrollTo(0, list.current.scrollHeight), [detail?.timeline.length]);
   if (!detail?.timeline.length) return html`<p class="none">${detail ? "Nothing has happened yet" : "Loading…"}</p>`;
-  return html`<ol class="timeline">
+  return html`<ol class="timeline" ref=${list}>
     ${detail.timeline.map(
       ({
         title,
