@@ -12,6 +12,7 @@ const MARKUP = "<img src=x onerror=alert(1)><b>bold</b>";
 // Its first pass never ends by itself.
 const AGENT = `#!/usr/bin/env bash
 [ "$AGENT_STEP" != review ] || { echo '{"status": "done"}' >"$AGENT_REPORT"; exit; }
+! grep -q 'a fourth file' || { touch fourth.txt; exit; }
 [ ! -f first.txt ] || { echo '${MARKUP}' >second.txt; exit; }
 echo kept >first.txt
 echo 'printed ${MARKUP}'
@@ -20,7 +21,13 @@ exec sleep 120
 
 test("a task goes from the box to the base", { skip: !CHROMIUM && "needs Chromium", timeout: 240_000 }, async (t) => {
   writeFileSync(join(scratch, "agent.sh"), AGENT);
+  // With no sandbox, this stands where the ticket's dev server would listen.
+  const heard = [];
+  const app = createServer((request, response) => response.end(String(heard.push([request.url, request.rawHeaders]))));
+  await new Promise((resolve) => app.listen(0, "127.0.0.1", resolve));
+  t.after(() => app.close().closeAllConnections());
   const repo = new Repository({
+    "agent.config.local": `AGENT_DEV=sleep 120\nAGENT_DEV_PORT=${app.address().port}\n`,
     "agent.config": `AGENT_SANDBOX=none\nAGENT_RUNTIME=${scratch}/agent.sh\nGATE_TEST=test -f agent.config\n`,
   });
   const before = repo.git("rev-parse", "main");
@@ -71,8 +78,26 @@ test("a task goes from the box to the base", { skip: !CHROMIUM && "needs Chromiu
     await page.keyboard.press("Enter");
     await sees(".xterm-rows", "sum=42");
     await sees(".terminal-pane footer", "has closed");
+  });
+
+  await t.test("the ticket's app is linked; it is sent no token, and could not use one", async () => {
+    const [tab] = await Promise.all([page.waitForEvent("popup"), page.getByRole("link", { name: "App" }).click()]);
+    await tab.waitForLoadState();
+    assert.match(heard.join(), /user-agent/i);
+    assert.doesNotMatch(heard.join(), new RegExp(`cookie|referer|${web.url.split("/")[3]}`, "i"));
+    const opens = `new Promise((resolve) => Object.assign(new WebSocket("${web.url.replace("http", "ws")}socket"),
+      { onopen: () => resolve(true), onerror: () => resolve(false) }))`;
+    assert.deepEqual([await tab.evaluate("opener"), await tab.evaluate(opens)], [null, false]);
+    await tab.close();
     await button("Stop sandbox").click();
     await sees(".notice.done", "Stop sandbox");
+  });
+
+  await t.test("a follow-up reaches the agent", async () => {
+    await page.getByLabel("Follow-up").fill("And a fourth file");
+    await page.keyboard.press("Enter");
+    await page.locator(".timeline li.green:has(button)", { hasText: "gates" }).nth(1).waitFor();
+    await sees(".badge.green", "Ready to land");
   });
 
   await t.test("the page outlives a restart of the server, and so does its dry run, which lands nothing", async () => {
@@ -88,27 +113,14 @@ test("a task goes from the box to the base", { skip: !CHROMIUM && "needs Chromiu
   });
 
   await t.test("it lands from the keyboard", async () => {
-    await page.keyboard.press("Shift+D");
+    await page.keyboard.press("Alt+Shift+D");
     await page.getByText("DRY RUN", { exact: true }).waitFor({ state: "detached" });
-    await page.keyboard.press("Shift+L");
+    await page.keyboard.press("Alt+Shift+L");
     await sees(".notice.done", "landed on main");
     await page.keyboard.press("Escape");
     await sees("[aria-label=Done] .card", `Show ${MARKUP}`);
     assert.equal(readFileSync(join(repo.root, "third.txt"), "utf8"), "sum=42\n");
-    assert.ok(existsSync(join(repo.root, "first.txt")));
+    assert.ok(existsSync(join(repo.root, "first.txt")) && existsSync(join(repo.root, "fourth.txt")));
     assert.deepEqual([complaints, requests.filter((url) => !url.startsWith(web.url))], [[], []]);
-  });
-
-  await t.test("a server on another port is sent no token, and could not use one", async () => {
-    const heard = [];
-    const app = createServer((request, response) => response.end(String(heard.push(request.rawHeaders))));
-    await new Promise((resolve) => app.listen(0, "127.0.0.1", resolve));
-    t.after(() => app.close());
-    const address = `http://127.0.0.1:${app.address().port}/`;
-    await Promise.all([page.waitForURL(address), page.evaluate(`location.href = "${address}"`)]);
-    assert.doesNotMatch(heard.join(), new RegExp(`cookie|referer|${web.url.split("/")[3]}`, "i"));
-    const opens = `new Promise((resolve) => Object.assign(new WebSocket("${web.url.replace("http", "ws")}socket"),
-      { onopen: () => resolve(true), onerror: () => resolve(false) }))`;
-    assert.equal(await page.evaluate(opens), false);
   });
 });

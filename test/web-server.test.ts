@@ -14,6 +14,7 @@ import { readPiece } from "../scripts/web/log.ts";
 import { Projects } from "../scripts/web/projects.ts";
 import { serve } from "../scripts/web/server.ts";
 import { taskFrom } from "../scripts/web/slash.ts";
+import { onGitHub, useEnv } from "./support/github/scene.ts";
 import { Repository, scratch } from "./support/repository.ts";
 
 process.env.TMPDIR = scratch;
@@ -125,12 +126,29 @@ test("a dry run changes neither the base, a ticket nor a remote, whatever the pa
   const { act, state } = await served(repo, { isAlwaysDry: true });
   const all = () => [repo.git("branch", "-v"), repo.git("status", "--porcelain"), remote.git("for-each-ref")];
   const before = all();
-  // The browser's test has the landing.
+  // Landing and publishing have tests of their own.
   const harmless = ["land", "edit", "stop", "pause", "publish"];
   for (const action of REQUEST.shape.action.options.filter((name) => !harmless.includes(name)))
     assert.match(await act(action, { text: "Do it" }), /^Dry run: this would/, action);
   assert.deepEqual(all(), before);
   assert.ok(!existsSync(join(state, "tickets")) && !existsSync(join(state, "journal.jsonl")));
+});
+
+test("promise 8: Publish pushes nothing in a dry run, and otherwise takes its name and title as text", async (t) => {
+  const { fake, project: repo } = await onGitHub(t, { withRemote: true });
+  t.after(() => useEnv({}));
+  repo.commit({
+    "agent.config": "AGENT_SANDBOX=none\nAGENT_TRACKER=files\n",
+    "tickets/1-sort.md": ticket("ready-for-human"),
+  });
+  repo.branch("agent/1", { "work.txt": "work\n" });
+  const { act } = await served(repo);
+  const asked = { branch: "sorted", title: "Sort $(by) `name`", unpushed: "1" };
+  const pushed = () => repo.git("ls-remote", "origin", "refs/heads/sorted");
+  assert.match(await act("publish", { ...asked, dryRun: true }), /would push sorted.*"Sort \$\(by\) `name`"/);
+  assert.equal(pushed(), "");
+  assert.match(await act("publish", asked), /pushed sorted, and opened/);
+  assert.ok(pushed().startsWith(fake.commitOf("sorted")));
 });
 
 test("an action's result reaches a page that is watching, and so does a mistake in the settings", async () => {

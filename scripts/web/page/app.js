@@ -67,7 +67,7 @@ function App() {
         ${board?.status.project ?? "Projects"}
       </button>
       <label class="switch">
-        <input type="checkbox" role="switch" aria-keyshortcuts="Shift+D" checked=${dryRun} disabled=${isAlwaysDry} onChange=${flip} />
+        <input type="checkbox" role="switch" aria-keyshortcuts="Alt+Shift+D" checked=${dryRun} disabled=${isAlwaysDry} onChange=${flip} />
         Dry run
       </label>
       <button class="quiet" aria-label="Keyboard shortcuts" aria-keyshortcuts="?" onClick=${() => setDialog("help")}><kbd>?</kbd></button>

@@ -62,7 +62,7 @@ function Queue({ status: { launcher, paused, progress, today }, actor }) {
   return html`<div class="queue">
     <span class="badge ${tone}" role="status">${label}</span>
     <${Action} actor=${actor} label=${launcher ? "Stop launcher" : "Start launcher"} wish=${{ action: launcher ? "stop" : "start" }} />
-    <${Action} actor=${actor} label=${paused ? "Resume" : "Pause"} shortcut="Shift+P" wish=${{ action: paused ? "resume" : "pause" }} />
+    <${Action} actor=${actor} label=${paused ? "Resume" : "Pause"} shortcut="Alt+Shift+P" wish=${{ action: paused ? "resume" : "pause" }} />
     ${
       progress.total > 0 &&
       html`<label class="figure"><progress value=${progress.landed} max=${progress.total} /><b>${progress.landed}</b> of ${progress.total} landed</label>`

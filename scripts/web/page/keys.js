@@ -11,9 +11,9 @@ const SHORTCUTS = [
   ["Shift+Enter", "New line"],
   ["1 2 3 4", "Log, diff, terminal and the ticket's text"],
   ["f", "Follow up"],
-  ["Shift+L", "Land"],
-  ["Shift+P", "Pause or resume the queue"],
-  ["Shift+D", "Dry run on or off"],
+  ["Alt+Shift+L", "Land"],
+  ["Alt+Shift+P", "Pause or resume the queue"],
+  ["Alt+Shift+D", "Dry run on or off"],
   ["p", "Projects"],
   ["Esc", "Leave the field, or go back to the board"],
   ["Ctrl+Shift+X", "Leave the terminal"],
@@ -23,13 +23,13 @@ const SHORTCUTS = [
 /** @param {KeyboardEvent} event */
 export function onKey(event) {
   const target = /** @type {HTMLElement} */ (event.target);
-  if (event.ctrlKey || event.metaKey || event.altKey || target.closest(".xterm")) return;
+  if (event.ctrlKey || event.metaKey || target.closest(".xterm")) return;
   if (document.querySelector("dialog[open]")) return;
   if (target.matches("input:not([type=checkbox]), textarea")) return event.key === "Escape" ? target.blur() : undefined;
 
-  // Caps Lock must not turn l into a landing.
-  const isLetter = /^[a-z]$/i.test(event.key);
-  const key = !isLetter ? event.key : event.shiftKey ? `Shift+${event.key.toUpperCase()}` : event.key.toLowerCase();
+  // Whatever changes something takes a chord, so that words typed outside a field never land a ticket.
+  const chord = `Alt+${event.shiftKey ? "Shift+" : ""}${event.code.replace("Key", "")}`;
+  const key = event.altKey ? chord : event.key;
   if (key === "j" || key === "k") {
     const cards = [.../** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("a.card"))];
     return cards[Math.max(0, cards.indexOf(target) + (key === "j" ? 1 : -1))]?.focus();

@@ -94,7 +94,7 @@ function Actions({ card, detail: { actions, branch }, actor }) {
     ${actions.map(({ action, label }) => {
       if (action === "publish")
         return html`<button key=${action} disabled=${actor.isBusy({ action, ticket })} onClick=${() => setPublishing(true)}>${label}</button>`;
-      const land = action === "land" && { shortcut: "Shift+L", kind: card.tone === "green" ? "primary" : "" };
+      const land = action === "land" && { shortcut: "Alt+Shift+L", kind: card.tone === "green" ? "primary" : "" };
       return html`<${Action} key=${action} actor=${actor} label=${label} wish=${{ action, ticket }} ...${land} />`;
     })}
     ${
