@@ -26,7 +26,10 @@ export function ticketCommand(
       return print(`ticket ${ticket.id} has already landed, as ${short(landed)}; more work needs a new ticket`);
     }
     using lock = run.locks.take(lockName(ticket));
-    if (!lock) throw new Failure(`ticket ${ticket.id} is being worked right now; wait for it, or run make agent-stop`);
+    if (!lock)
+      throw new Failure(
+        `ticket ${ticket.id} is being worked right now; wait for it, leave its shell, or run make agent-stop`,
+      );
     await resume(run, ticket);
     return await main(run, ticket, args);
   });

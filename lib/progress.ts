@@ -94,7 +94,8 @@ export function advance(before: Progress, event: Stored<TicketEvent>): Progress 
   if (!["waiting", "held"].includes(event.type)) [now.next, now.stage] = [stageOf(before), undefined];
   if (step || ["started", "outdated", "held", "requeued"].includes(event.type)) now.since = event.at;
   // Steps run by hand leave a hold in place, but not its word that the branch is ready for a yes.
-  if (step && now.held?.landable && !(event.type === "pass" && event.step === "review" && event.outcome === "done"))
+  const isChange = step || event.type === "outdated";
+  if (isChange && now.held?.landable && !(event.type === "pass" && event.step === "review" && event.outcome === "done"))
     now.held = {
       ...now.held,
       landable: false,

@@ -19,9 +19,8 @@ export type Take = "commits" | "edits" | "strays";
 
 async function take(run: Run, info: DeskInfo, sandbox: Sandbox, what: Take): Promise<string> {
   // An agent's export would abort the rebase that a person has under way. The checks on the host are the same.
-  const must: Sandbox["must"] = (_script, { args }, bundle) =>
-    sandbox.must(kitFile("lib/desk/save.sh"), { args, env: { TAKE: what } }, bundle);
-  return exportWork({ must } as Sandbox, run.repo, branchOf(info.ticket), [info.commit, info.base]).catch((error) => {
+  const how = { script: kitFile("lib/desk/save.sh"), env: { TAKE: what } };
+  return exportWork(sandbox, run.repo, branchOf(info.ticket), [info.commit, info.base], how).catch((error) => {
     if (!(error instanceof Refused)) throw error;
     const N = named(info.ticket);
     throw new Refused(

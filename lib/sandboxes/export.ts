@@ -8,10 +8,17 @@ import { Failure, Outage } from "../failure.ts";
 import { importBundle, MAX_BUNDLE_BYTES, Refused } from "../git/bundle.ts";
 import { scratchFolder } from "../git/merge.ts";
 import type { Repo } from "../git/repo.ts";
+import type { Env } from "../shell.ts";
 import { inside, type Sandbox } from "./sandbox.ts";
 
 /** Commits what is left over, takes in all that is newer than `known`, and returns the sandbox's last commit. */
-export async function exportWork(sandbox: Sandbox, repo: Repo, branch: string, known: string[]): Promise<string> {
+export async function exportWork(
+  sandbox: Sandbox,
+  repo: Repo,
+  branch: string,
+  known: string[],
+  { script = inside("export"), env }: { script?: string; env?: Env } = {},
+): Promise<string> {
   using folder = scratchFolder(repo);
   const file = createWriteStream(join(folder.path, "bundle"));
   let bytes = 0;
@@ -24,7 +31,7 @@ export async function exportWork(sandbox: Sandbox, repo: Repo, branch: string, k
   const written = finished(capped.pipe(file));
   written.catch(() => capped.destroy(new Outage("a bundle could not be written; is the disk full?")));
   try {
-    await sandbox.must(inside("export"), { args: [branch, ...known] }, capped);
+    await sandbox.must(script, { args: [branch, ...known], env }, capped);
   } catch (error) {
     file.destroy();
     // What failed on the host, such as a full disk, is no reason to give up the work.
