@@ -135,6 +135,9 @@ ARMS
 }
 
 @test "promise 4: a branch's own Compose file is never run, and is held; a base that never gets healthy is red" {
+  sed -i /AGENT_COMPOSE=/d agent.config
+  has "$(mk agent-init </dev/null)" "  AGENT_COMPOSE=compose.yaml"
+  git checkout -q agent.config
   ticket 1
   git checkout -qb agent/1 && echo "    privileged: true" | tee -a db/Dockerfile >>compose.yaml
   echo '# ordinary' >>conf/redis.conf && git commit -qam Loosen && git checkout -q main

@@ -190,10 +190,10 @@ class ComposeStack implements Stack {
         await keepCache(run, this.plan, hub, true).catch(() => {});
       await hub?.remove();
     };
-    removeLater(
-      Promise.all([remove(), sandbox?.remove()]).then(() =>
-        removeStack(this.name, sandbox?.precious ? [sandbox.name] : []),
-      ),
-    );
+    const spared = sandbox?.precious ? [sandbox.name] : [];
+    const removal = Promise.all([remove(), sandbox?.remove()]).then(() => removeStack(this.name, spared));
+    removeLater(removal);
+    // Only a verdict goes ahead of the removal.
+    if (!checkout.gating) await removal;
   }
 }
