@@ -21,7 +21,7 @@ export interface Trial extends Agent {
 export function trials(root: string, config: Config): Trial[] {
   const found = new Map<string, Trial>();
   const add = (role: string, agent: Agent, isReview: boolean): void => {
-    const reviews = isReview && !agent.model && agent.adapter.script.includes("AGENT_STEP");
+    const reviews = isReview && !agent.model && /AGENT_STEP.*review/s.test(agent.adapter.script);
     const key = [agent.adapter.path, agent.model, reviews].join("\n");
     found.set(key, { ...agent, reviews, roles: [...new Set([...(found.get(key)?.roles ?? []), role])] });
   };
