@@ -18,7 +18,7 @@ pause=$dir/run/libpod/tmp/pause.pid
 pause_name='(catatonit|podman)'
 
 install_packages() {
-  local packages=(openssh-client procps podman catatonit bubblewrap iproute2 debootstrap debian-archive-keyring uidmap shellcheck tmux systemd python3-venv)
+  local packages=(openssh-client procps podman catatonit bubblewrap iproute2 debootstrap debian-archive-keyring uidmap shellcheck chromium-headless-shell tmux systemd python3-venv)
   # Docker's own packages conflict with the distribution's.
   command -v dockerd >/dev/null && command -v runc >/dev/null || packages+=(docker.io runc)
   [ "$(dpkg-query -W -f '${Status}\n' "${packages[@]}" 2>/dev/null | grep -c 'ok installed')" = ${#packages[@]} ] && return
