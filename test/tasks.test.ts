@@ -123,6 +123,18 @@ test("a diff is exact and runs no driver, and a follow-up after the landing has 
   assert.equal(project.git("diff", "--name-only", "main", "agent/task-odd-bytes"), "more");
 });
 
+test("a follow-up that comes while a task lands is still worked, from the base", async (t) => {
+  const { project, run, work, prompt } = await scene(t);
+  const { ticket } = await work(await addTask(run, { text: "Paint it" }), "touch paint");
+  await addFollowUp(run, ticket.id, "Make it blue");
+  assert.equal((await land(run, ticket, true)).kind, "landed");
+  assert.ok(isReady(await work(ticket, "touch blue")));
+  assert.match(prompt(), /Paint it.*## Landed.*Make it blue/s);
+  assert.equal(project.git("diff", "--name-only", "main", `agent/${ticket.id}`), "blue");
+  await land(run, await pick(run, ticket.id), true);
+  assert.equal((await pick(run, ticket.id)).status, "done");
+});
+
 test("an issue comes without hidden text or strangers' comments, and bad input leaves nothing behind", async (t) => {
   const { fake, project, run } = await scene(t);
   const linear = await fakeLinear();

@@ -6,6 +6,7 @@ import { landedOn } from "../git/landed.ts";
 import { baseCommit, short } from "../git/repo.ts";
 import { whatIsUnlogged } from "../record/entries.ts";
 import type { Run } from "../run.ts";
+import { reopen } from "../tasks/reopen.ts";
 import { say } from "../terminal.ts";
 import { current } from "../tickets.ts";
 import { branchOf, type Ticket } from "../trackers/ticket.ts";
@@ -21,9 +22,10 @@ export async function closeLanded(
   const now = await current(run, ticket);
   // If the commit set the status, a file that still says otherwise belongs to another branch of the user's.
   const isSet = tracker.files && (await changes(repo, `${commit}^`, commit)).some(({ path }) => path === now?.file);
-  if (now && now.status !== "done" && !isSet) await tracker.update(now, "done");
-
   const progress = journal.progress(ticket);
+  const isAskedMore = await reopen(run, ticket.id, progress.request?.fingerprint ?? progress.fingerprint, commit);
+  if (now && now.status !== "done" && !isSet && !isAskedMore) await tracker.update(now, "done");
+
   const followups: string[] = [];
   for (const { title, body } of progress.followups.slice(0, 10))
     followups.push(await tracker.propose(title, body, now ?? ticket));
@@ -44,6 +46,6 @@ export async function closeLanded(
     followups,
     ...(await whatIsUnlogged(run, ticket, commit, tip)),
   });
-  say(`landed on ${repo.base} as ${short(commit)}`, ticket);
+  say(`landed on ${repo.base} as ${short(commit)}${isAskedMore ? "; its follow-up is still to do" : ""}`, ticket);
   if (tip) await moveBranch(repo, branchOf(ticket), tip);
 }

@@ -1,6 +1,5 @@
 // Making a task, and following one up. Both only queue it: lib/tasks/worker.ts gets it worked.
 
-import { randomUUID } from "node:crypto";
 import { Failure } from "../failure.ts";
 import { baseCommit, isAncestor } from "../git/repo.ts";
 import { requeue } from "../hold.ts";
@@ -11,8 +10,9 @@ import { landings, lockName, pick } from "../tickets.ts";
 import { addOwn, idsInFiles, readOwn, rewordOwn } from "../trackers/own.ts";
 import { branchOf, type Ticket } from "../trackers/ticket.ts";
 import { findBranch } from "./branch.ts";
-import { continuing, followingUp, landedAs } from "./history.ts";
+import { continuing, followingUp } from "./history.ts";
 import { noticeMerges } from "./merged.ts";
+import { reopen } from "./reopen.ts";
 import { readRequest } from "./request.ts";
 
 export interface Asked {
@@ -51,23 +51,22 @@ export async function addFollowUp(run: Run, id: string, typed: string): Promise<
   await noticeMerges(run, ticket.id);
   const base = await (repo.fetchBase?.() ?? baseCommit(repo));
   const landed = (await landings(run, base))(ticket);
-  const saved = readOwn(repo, ticket.id);
 
-  if (!saved?.task) {
+  if (!ticket.task) {
     if (landed) throw new Failure(`ticket ${ticket.id} has landed; leave out N= to start a task`);
     using lock = run.locks.take(lockName(ticket));
     if (!lock) throw new Failure(`ticket ${ticket.id} is being worked right now; wait for it, or run make agent-stop`);
     await requeue(run, ticket, words);
-  } else if (landed) {
-    if (!(await isAncestor(repo, landed, base)))
-      throw new Failure(`${ticket.id} was merged, and your ${repo.base} does not have that yet; run git pull first`);
-    await finishLandings(run);
-    // With a new key it is a new ticket to git and to the journal, under the name that the user knows.
-    const reborn = { ...saved, key: randomUUID(), status: "queued" as const, task: {} };
-    rewordOwn(repo, reborn, [saved.text, await landedAs(run, landed), followingUp(words)].join("\n\n"));
-  } else {
-    rewordOwn(repo, saved, `${saved.text}\n\n${followingUp(words)}`);
-    await requeue(run, await pick(run, ticket.id));
+    return pick(run, ticket.id);
   }
+  if (landed && !(await isAncestor(repo, landed, base)))
+    throw new Failure(`${ticket.id} was merged, and your ${repo.base} does not have that yet; run git pull first`);
+  if (landed) await finishLandings(run);
+  const saved = readOwn(repo, ticket.id);
+  if (saved) rewordOwn(repo, saved, `${saved.text}\n\n${followingUp(words)}`);
+  // It may have landed a moment ago.
+  const commit = landed ?? (await landings(run, await baseCommit(repo)))(ticket);
+  if (commit) await reopen(run, ticket.id, ticket.fingerprint, commit);
+  else await requeue(run, await pick(run, ticket.id));
   return pick(run, ticket.id);
 }
