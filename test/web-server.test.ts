@@ -15,6 +15,7 @@ import { Projects } from "../scripts/web/projects.ts";
 import { serve } from "../scripts/web/server.ts";
 import { taskFrom } from "../scripts/web/slash.ts";
 import { onGitHub, useEnv } from "./support/github/scene.ts";
+import { fakeLinear } from "./support/linear/fake.ts";
 import { Repository, scratch } from "./support/repository.ts";
 
 process.env.TMPDIR = scratch;
@@ -226,10 +227,16 @@ test("slash commands become the arguments of make agent-task", async () => {
   repository.git("remote", "add", "origin", "git@github.com:acme/shop.git");
   const { repo } = await repository.open();
   const linear = "https://linear.app/acme/issue/ENG-12";
+  const fake = await fakeLinear();
+  after(fake.close);
+  Object.assign(process.env, fake.env);
+  const { url } = fake.add("Fix logout");
+  await assert.rejects(taskFrom(repo, "/linear ENG-2"), /Linear has no ENG-2/);
   for (const [typed, wanted] of [
     ["/api/cart is slow", { TEXT: "/api/cart is slow" }],
     ["/gh-issue #12 and be quick", { TEXT: "https://github.com/acme/shop/issues/12 and be quick" }],
     ["/GH-issue acme/docs#3", { TEXT: "https://github.com/acme/docs/issues/3" }],
+    ["/linear eng-1 and be quick", { TEXT: `${url} and be quick` }],
     [`/linear ${linear}`, { TEXT: linear }],
     ["/branch fix/login Add\ntests", { BRANCH: "fix/login", TEXT: "Add\ntests" }],
   ])

@@ -3,6 +3,9 @@
 import { Failure } from "../../lib/failure.ts";
 import type { Repo } from "../../lib/git/repo.ts";
 import { addressOf } from "../../lib/github/address.ts";
+import { Linear } from "../../lib/trackers/linear/client.ts";
+import { byIds } from "../../lib/trackers/linear/lookup.ts";
+import { type Brief, QUERIES } from "../../lib/trackers/linear/queries.ts";
 import { gitHubName, linearName } from "../../lib/trackers/names.ts";
 
 const USAGE = "/gh-issue <number or URL>, /linear <key or URL>, or /branch <name> <what to do>";
@@ -28,9 +31,9 @@ export async function taskFrom(repo: Repo, typed: string): Promise<{ TEXT: strin
       const issue = linearName(first);
       if (!issue) throw new Failure("give an issue's key or address: /linear ENG-12");
       if (issue.workspace) return asked(first);
-      const found = await (await import("../../lib/trackers/linear/lookup.ts")).readNamed(issue);
+      const [found] = await byIds<Brief>(new Linear(), QUERIES.briefs, [issue.id]);
       if (!found) throw new Failure(`Linear has no ${issue.id}, or LINEAR_API_KEY cannot see it`);
-      return asked(found.file);
+      return asked(found.url);
     }
     default:
       throw new Failure(`there is no command /${name}; type ${USAGE}, or begin a task with another word`);
