@@ -1,6 +1,7 @@
 // The page in headless Chromium, against the real server, real git and a scripted agent.
 
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
@@ -104,7 +105,18 @@ test("a task goes from the box to the base", { skip: !CHROMIUM && "needs Chromiu
     await page.getByRole("switch", { name: "Dry run" }).check();
     await web.stop();
     await sees(".strips", "Reconnecting");
+    const [, , host, token] = web.url.split("/");
+    const shown = [];
+    const stranger = createServer(({ url, rawHeaders }, response) => {
+      response.end("0".repeat(64));
+      if (shown.push([url, rawHeaders]) === 2) stranger.emit("asked twice");
+    });
+    await once(stranger.listen(Number(host.split(":")[1]), "127.0.0.1"), "asked twice");
+    stranger.close().closeAllConnections();
+    assert.ok(!shown.join().includes(token), "whatever takes the port is not shown the token");
     web = await startWeb(repo.root, env);
+    const [, proof] = shown[0][0].split("/");
+    assert.equal((await fetch(`http://${host}/${proof}/`)).status, 403, "and what it was shown opens nothing");
     await page.getByText("Reconnecting").waitFor({ state: "detached" });
     await sees(".strips", "DRY RUN");
     await button("Land").click();
@@ -121,6 +133,6 @@ test("a task goes from the box to the base", { skip: !CHROMIUM && "needs Chromiu
     await sees("[aria-label=Done] .card", `Show ${MARKUP}`);
     assert.equal(readFileSync(join(repo.root, "third.txt"), "utf8"), "sum=42\n");
     assert.ok(existsSync(join(repo.root, "first.txt")) && existsSync(join(repo.root, "fourth.txt")));
-    assert.deepEqual([complaints, requests.filter((url) => !url.startsWith(web.url))], [[], []]);
+    assert.deepEqual([complaints, requests.filter((url) => new URL(url).host !== new URL(web.url).host)], [[], []]);
   });
 });

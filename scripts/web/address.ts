@@ -46,12 +46,20 @@ export async function listen(server: Server, state: string, asked?: number): Pro
   throw new Failure(`the page cannot have its port (${problem}); choose another with PORT=`);
 }
 
+/** Shows that one side knows the token, and does not give it away. page/link.js makes the same. */
+export function proofOf(side: "page" | "server", nonce: string, { token }: Address): string {
+  return createHash("sha256").update(`${side} ${nonce} ${token}`).digest("hex");
+}
+
 /** What follows the token, or nothing for a request that is refused. A socket must say where it is from. */
-export function admit({ url = "", headers }: IncomingMessage, { port, token }: Address, isSocket: boolean) {
-  const [, given = "", path, query] = /^\/([^/?]*)\/([^?]*)\??(.*)$/.exec(url) ?? [];
+export function admit({ url = "", headers }: IncomingMessage, address: Address, isSocket: boolean) {
+  const { port, token } = address;
+  const [, given = "", path, query = ""] = /^\/([^/?]*)\/([^?]*)\??(.*)$/.exec(url) ?? [];
   const hash = (text: string): Buffer => createHash("sha256").update(text).digest();
-  const hasToken = timingSafeEqual(hash(given), hash(token));
+  // A page that reconnects cannot know who has the port, so it asks for a proof, with its own in place of the token.
+  const secret = path === "proof" ? proofOf("page", query, address) : token;
+  const hasToken = timingSafeEqual(hash(given), hash(secret));
   const isOurHost = [`127.0.0.1:${port}`, `localhost:${port}`].includes(headers.host ?? "");
   const isOurOrigin = headers.origin === undefined ? !isSocket : headers.origin === `http://${headers.host}`;
-  return hasToken && isOurHost && isOurOrigin ? { path, query: new URLSearchParams(query) } : undefined;
+  return hasToken && isOurHost && isOurOrigin ? { path, query } : undefined;
 }

@@ -3,7 +3,7 @@
 import { createServer } from "node:http";
 import { WebSocketServer } from "ws";
 import { messageOf } from "../../lib/failure.ts";
-import { admit, listen, urlOf } from "./address.ts";
+import { admit, listen, proofOf, urlOf } from "./address.ts";
 import { answerCalls } from "./calls.ts";
 import { respond, sendFile } from "./files.ts";
 import type { Projects } from "./projects.ts";
@@ -21,6 +21,7 @@ export async function serve(projects: Projects, state: string, port?: number): P
     if (!asked) return respond(response, 403, "Open the whole address that make agent-web printed.\n");
     const hasBody = Number(request.headers["content-length"]) > 0 || request.headers["transfer-encoding"];
     if (request.method !== "GET" || hasBody) return respond(response, 405, "Only GET, with no body.\n");
+    if (asked.path === "proof") return respond(response, 200, proofOf("server", asked.query, address));
     try {
       sendFile(response, asked.path || "index.html");
     } catch (error) {
@@ -37,7 +38,7 @@ export async function serve(projects: Projects, state: string, port?: number): P
       // ws closes a socket that has broken a limit.
       socket.on("error", () => {});
       if (asked.path === "socket") answerCalls(socket, projects);
-      else void joinTerminal(socket, projects, asked.query);
+      else void joinTerminal(socket, projects, new URLSearchParams(asked.query));
     });
   });
 

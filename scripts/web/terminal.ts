@@ -17,7 +17,7 @@ const MAX_UNDRAWN = 16;
 /** From the page, bytes are keys, and text is a new size or else word that a piece has been drawn. */
 export async function joinTerminal(socket: WebSocket, projects: Projects, query: URLSearchParams): Promise<void> {
   const { project = "", ticket = "", kind, ...size } = Object.fromEntries(query);
-  const note = (line: string): void => socket.send(Buffer.from(`\r\n\x1b[2m${oneLine(line, 2000)}\x1b[0m\r\n`));
+  const note = (line: string): void => socket.send(Buffer.from(`\r\n\x1b[2m${oneLine(line, 2000)}\x1b[0m\x1b[K\r\n`));
   // What is typed while the sandbox starts waits in the socket.
   socket.pause();
   try {

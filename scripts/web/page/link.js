@@ -3,7 +3,6 @@
 /** @import { Calls, News } from "../protocol.ts" */
 
 const RETRY_MS = 1000;
-/** Each try shows the token to whatever has the port, so the page does not try for ever. */
 const TRIES = 600;
 
 /** @type {Map<number, { resolve(value: any): void, reject(error: Error): void, progress?(line: string): void }>} */
@@ -17,15 +16,26 @@ export function openSocket(path) {
   return new WebSocket(new URL(path, location.href).href.replace(/^http/, "ws"));
 }
 
+/** @param {"page" | "server"} side @param {string} nonce */
+async function proofOf(side, nonce) {
+  const text = new TextEncoder().encode(`${side} ${nonce} ${location.pathname.split("/")[1]}`);
+  const bytes = new Uint8Array(await crypto.subtle.digest("SHA-256", text));
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+/** Anything may have taken the port while the server was down, and only the server may be shown the token. */
+async function isOurServer() {
+  const nonce = crypto.randomUUID();
+  const answer = await fetch(`/${await proofOf("page", nonce)}/proof?${nonce}`, { signal: AbortSignal.timeout(5000) });
+  return (await answer.text()) === (await proofOf("server", nonce));
+}
+
 /** @typedef {"connecting" | "open" | "retrying" | "lost"} LinkState */
 
 /** @param {(state: LinkState) => void} onState @param {(news: News) => void} onNews */
-export function connect(onState, onNews, tries = TRIES) {
+export function connect(onState, onNews) {
   socket = openSocket("socket");
-  socket.onopen = () => {
-    tries = TRIES;
-    onState("open");
-  };
+  socket.onopen = () => onState("open");
   socket.onmessage = ({ data }) => {
     const { id, news, progress, error, result } = JSON.parse(data);
     if (news) return onNews(news);
@@ -35,11 +45,15 @@ export function connect(onState, onNews, tries = TRIES) {
     if (error) asker?.reject(new Error(error));
     else asker?.resolve(result);
   };
-  socket.onclose = () => {
+  socket.onclose = async () => {
     for (const { reject } of waiting.values()) reject(new Error("The server went away before it answered."));
     waiting.clear();
-    onState(tries > 0 ? "retrying" : "lost");
-    if (tries > 0) setTimeout(() => connect(onState, onNews, tries - 1), RETRY_MS);
+    onState("retrying");
+    for (let tries = 0; tries < TRIES; tries++) {
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+      if (await isOurServer().catch(() => false)) return connect(onState, onNews);
+    }
+    onState("lost");
   };
 }
 

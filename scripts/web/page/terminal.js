@@ -55,8 +55,8 @@ async function attach(element, query, onEnd, signal) {
   });
 }
 
-/** @param {{ project: string, ticket: string, dryRun: boolean }} props */
-export function Terminal({ project, ticket, dryRun }) {
+/** @param {{ project: string, ticket: string, dryRun: boolean, isLinked: boolean }} props */
+export function Terminal({ project, ticket, dryRun, isLinked }) {
   const [session, setSession] = useState(/** @type {{ kind: string } | undefined} */ (undefined));
   const [hasEnded, setEnded] = useState(false);
   const screen = useRef(/** @type {HTMLElement | null} */ (null));
@@ -69,9 +69,11 @@ export function Terminal({ project, ticket, dryRun }) {
     return () => stopper.abort();
   }, [session]);
 
+  // While the server is away, a request would show the token to whatever has its port.
+  const isOff = dryRun || !isLinked;
   const buttons = html`<div class="buttons">
-    <button class="primary" disabled=${dryRun} onClick=${() => setSession({ kind: "shell" })}>Open a shell</button>
-    <button disabled=${dryRun} onClick=${() => setSession({ kind: "agent" })}>Open the agent's CLI</button>
+    <button class="primary" disabled=${isOff} onClick=${() => setSession({ kind: "shell" })}>Open a shell</button>
+    <button disabled=${isOff} onClick=${() => setSession({ kind: "agent" })}>Open the agent's CLI</button>
   </div>`;
   if (!session)
     return html`<${Blank} title="A terminal in this ticket's sandbox">
