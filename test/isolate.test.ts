@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import test from "node:test";
@@ -98,6 +98,15 @@ test("Compose is given only files that name nothing outside the repository", (t)
     ["services: [", /not valid YAML/],
   ])
     assert.throws(() => filesRead(folderWith(t, { "compose.yaml": text }), ["compose.yaml"]), said);
+});
+
+test("promise 4: files that Compose would read if a branch added them, and links to its files, define the stack", (t) => {
+  const root = folderWith(t, {
+    "real/compose.yaml": "services: {a: {env_file: [{path: local.env, required: false}]}}",
+  });
+  symlinkSync("real", join(root, "ops"));
+  const expected = ["ops", "ops/compose.yaml", "ops/local.env", "real/compose.yaml"];
+  assert.deepEqual(filesRead(root, ["ops/compose.yaml"]).sort(), expected);
 });
 
 test("promise 3: an env file with one of the kit's credentials is refused", (t) => {

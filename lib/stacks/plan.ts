@@ -1,7 +1,7 @@
 // What every stack on one base is made from.
 
 import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { digest } from "../digest.ts";
 import { Fatal } from "../failure.ts";
 import { scratchFolder } from "../git/merge.ts";
@@ -9,8 +9,8 @@ import { perRun, type Run } from "../run.ts";
 import { engineShell } from "../sandboxes/container.ts";
 import type { Env } from "../shell.ts";
 import { guardSecrets, readEnvFiles } from "./env-files.ts";
-import { type Isolated, isolate } from "./isolate.ts";
-import { copyOf, filesRead, locate, readModel } from "./read.ts";
+import { type Isolated, isolate, type Model } from "./isolate.ts";
+import { copyOf, filesRead, locate, pathsTo, readModel } from "./read.ts";
 
 export interface Plan extends Isolated {
   base: string;
@@ -53,7 +53,10 @@ async function makePlan(run: Run, base: string, envFiles: Env): Promise<Plan> {
     writeFileSync(join(root, path), text, { mode: 0o600 });
   }
   const read = filesRead(root, config.AGENT_COMPOSE);
-  const isolated = isolate(await readModel(compose, root, config.AGENT_COMPOSE), (path) => locate(root, path));
-  const dockerfiles = isolated.services.flatMap(({ build }) => build?.dockerfile ?? []);
+  const model = await readModel(compose, root, config.AGENT_COMPOSE);
+  const isolated = isolate(model, (path) => locate(root, path));
+  const dockerfiles = Object.values<Model>(model.services).flatMap(({ build }) =>
+    build && !build.dockerfile_inline ? pathsTo(root, resolve(build.context, build.dockerfile ?? "Dockerfile")) : [],
+  );
   return { ...isolated, base, compose, envFiles, controls: [...read, ...dockerfiles] };
 }

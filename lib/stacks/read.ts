@@ -1,6 +1,6 @@
 // Has the real Compose tool read the base's files, in a copy of the base where they can name nothing else.
 
-import { existsSync, mkdirSync, readFileSync, readlinkSync, realpathSync, rmSync, statSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readFileSync, readlinkSync, realpathSync, rmSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { parseAllDocuments } from "yaml";
@@ -29,15 +29,25 @@ export function locate(root: string, absolute: string): Place | undefined {
   return /^\.\.(\/|$)/.test(path) ? undefined : { path, isFile: exists && statSync(absolute).isFile() };
 }
 
-/** Every file that Compose will open while it reads these. It would also fetch a URL, so they are checked first. */
+/** The paths that decide what is read at this one: itself, what it leads to, and any link among its folders. */
+export function pathsTo(root: string, absolute: string): string[] {
+  const typed = relative(root, absolute);
+  const links = typed
+    .split("/")
+    .map((_, i, steps) => steps.slice(0, i + 1).join("/"))
+    .filter((path) => existsSync(join(root, path)) && lstatSync(join(root, path)).isSymbolicLink());
+  return [locate(root, absolute)?.path ?? typed, typed, ...links];
+}
+
+/** Every file that Compose will look for while it reads these. It would also fetch a URL, so they are checked first. */
 export function filesRead(root: string, files: string[]): string[] {
   const [found, walked] = [new Set<string>(), new Set<string>()];
   const all = (value: unknown): Model[] => [value ?? []].flat() as Model[];
   const note = (folder: string, typed: unknown): string => {
     if (/[$:]|^(~|github\.com\/)/.test(String(typed))) refuse(`${typed} is not a plain path in the repository`);
     const path = resolve(folder, String(typed));
-    found.add((locate(root, path) ?? refuse(`${typed} is outside the repository`)).path);
-    found.add(relative(root, path));
+    if (!locate(root, path)) refuse(`${typed} is outside the repository`);
+    if (!existsSync(path) || statSync(path).isFile()) for (const name of pathsTo(root, path)) found.add(name);
     return path;
   };
 
@@ -67,7 +77,7 @@ export function filesRead(root: string, files: string[]): string[] {
 
   const paths = files.map((file) => note(root, file));
   for (const path of paths) walk(path, dirname(paths[0] ?? path));
-  return [...found].filter((path) => locate(root, join(root, path))?.isFile);
+  return [...found];
 }
 
 export async function readModel(compose: string[], root: string, files: string[]): Promise<Model> {
