@@ -66,6 +66,13 @@ export function redact(text: string): string {
   return guardedValues().reduce((rest, value) => rest.replaceAll(value, "[redacted]"), text);
 }
 
+/** What looks like a secret in a variable: its whole value, or the password of a URL in it. */
+export function secretsIn(name: string, value: string): string[] {
+  const looksRandom = /^(?=.*\d)(?=.*[a-z])[\w+=-][\w+/=-]{19,}$/i.test(value);
+  const password = /:\/\/[^/:@]*:([^/@]+)@/.exec(value)?.slice(1) ?? [];
+  return looksRandom || /KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH/i.test(name) ? [value, ...password] : password;
+}
+
 /** The variables that AGENT_ENV names. Those that look like secrets are guarded; NODE_ENV=production is not. */
 export function passedEnv(names: string[]): Record<string, string> {
   const env: Record<string, string> = {};
@@ -73,9 +80,8 @@ export function passedEnv(names: string[]): Record<string, string> {
     const value = secret(name);
     if (value === undefined) continue;
     env[name] = value;
-    const looksRandom = /^(?=.*\d)(?=.*[a-z])[\w+=-][\w+/=-]{19,}$/i.test(value);
-    if (name in stored || looksRandom || /KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH/i.test(name)) guard(value);
-    guard(/:\/\/[^/:@]*:([^/@]+)@/.exec(value)?.[1]);
+    if (name in stored) guard(value);
+    for (const part of secretsIn(name, value)) guard(part);
   }
   return env;
 }

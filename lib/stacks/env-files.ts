@@ -2,7 +2,7 @@
 
 import { join, posix } from "node:path";
 import { parse } from "dotenv";
-import { CREDENTIALS, guard, secret } from "../config/secrets.ts";
+import { CREDENTIALS, guard, secret, secretsIn } from "../config/secrets.ts";
 import { Fatal, messageOf } from "../failure.ts";
 import type { Run } from "../run.ts";
 import type { Env } from "../shell.ts";
@@ -31,11 +31,7 @@ export function readEnvFiles({ repo, config }: Pick<Run, "repo" | "config">): En
 export async function guardSecrets({ repo }: Run, base: string, files: Env): Promise<void> {
   const secrets = Object.values(files)
     .flatMap((text) => Object.entries(parse(text)))
-    .flatMap(([name, value]) => {
-      const isSecret =
-        /KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH/i.test(name) || /^(?=.*\d)(?=.*[a-z])[\w+/=-]{20,}$/i.test(value);
-      return [isSecret ? value : "", /:\/\/[^/:@]*:([^/@]+)@/.exec(value)?.[1] ?? ""];
-    })
+    .flatMap(([name, value]) => secretsIn(name, value))
     .flatMap((value) => value.split("\n"))
     .filter((value) => value.length >= 8);
   if (secrets.length === 0) return;
