@@ -16,7 +16,7 @@ import { branchOf, slugOf } from "./trackers/ticket.ts";
 
 /** It has either a reason to be kept, or a way to remove it, which resolves to false if it turns out to be in use. */
 export interface Leftover {
-  kind: "sandbox" | "layer" | "image" | "scratch" | "log" | "branch";
+  kind: "sandbox" | "stack" | "layer" | "image" | "cache" | "scratch" | "log" | "branch";
   name: string;
   kept?: string;
   remove?(): Promise<unknown>;
@@ -59,12 +59,21 @@ export async function leftInBackend(run: Run, name: string, all: boolean): Promi
       };
       return { kind: "layer", name: `${name} ${layer}`, remove };
     });
-  const caches = [...layers, ...(engine ? await leftImages(run, engine, all) : [])];
+  const stacks = name === "docker" && run.config.AGENT_COMPOSE.length > 0 && (await import("./stacks/leftovers.ts"));
+  const caches = [
+    ...layers,
+    ...(engine ? await leftImages(run, engine, all) : []),
+    ...(stacks && all ? await stacks.stackCaches(run) : []),
+  ];
   const isInUse =
     run.locks.held().some(([name]) => name === "launcher" || name.startsWith(WORKER)) ||
     existing.some((id) => !dead.includes(id));
   const kept = "a launcher or a sandbox may be using it";
-  return [...sandboxes, ...caches.map((it) => (isInUse ? { kind: it.kind, name: it.name, kept } : it))];
+  return [
+    ...sandboxes,
+    ...(stacks ? await stacks.deadStacks(run) : []),
+    ...caches.map((it) => (isInUse ? { kind: it.kind, name: it.name, kept } : it)),
+  ];
 }
 
 async function leftImages({ repo, config }: Run, engine: Engine, all: boolean): Promise<Leftover[]> {

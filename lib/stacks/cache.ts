@@ -10,14 +10,14 @@ import { isSetupInput } from "../sandboxes/setup.ts";
 import { CACHE } from "./layout.ts";
 import type { Plan } from "./plan.ts";
 
-const folderOf = ({ repo }: Run): string => join(repo.state, "stack-cache");
+export const cacheFolder = ({ repo }: Run): string => join(repo.state, "stack-cache");
 
 /** One from an earlier base will do, since installers find what they have by its version or its hash. */
 export async function restoreCache(run: Run, hub: Sandbox): Promise<void> {
-  const [name] = existsSync(folderOf(run)) ? readdirSync(folderOf(run)) : [];
+  const [name] = existsSync(cacheFolder(run)) ? readdirSync(cacheFolder(run)) : [];
   if (!name) return;
   // Another process may replace it at any moment. That only costs downloads.
-  const stdin = createReadStream(join(folderOf(run), name));
+  const stdin = createReadStream(join(cacheFolder(run), name));
   const stop = new AbortController();
   stdin.on("error", () => stop.abort());
   await hub.sh('tar -C "$1" -x', { args: [CACHE], stdin, signal: stop.signal }).catch(() => {});
@@ -29,7 +29,7 @@ export async function keepCache(run: Run, plan: Plan, hub: Sandbox, evenIfKept: 
   const isInput = isSetupInput(config);
   const listed = (await repo.sh`git ls-tree -r -z ${plan.base}`).split("\0");
   const name = `${digest([plan.services, listed.filter((line) => isInput(line.replace(/^[^\t]*\t/, "")))])}.tar`;
-  const folder = folderOf(run);
+  const folder = cacheFolder(run);
   if (!evenIfKept && existsSync(join(folder, name))) return;
   using scratch = scratchFolder(repo);
   const draft = join(scratch.path, name);

@@ -71,19 +71,19 @@ export async function removeAll(kind: "container" | "volume", filter: string): P
   if (found.length > 0) await sh.try`docker ${kind} rm -f ${kind === "container" ? ["-v"] : []} ${found}`;
 }
 
-/** `spared` are sandboxes with work still to give up. They cannot start again without their network. */
-export async function removeStack(name: string, spared: string[]): Promise<void> {
+/** `spared` are sandboxes with work still to give up. They cannot start again without their network, so it stays. */
+export async function removeStack(name: string, spared: string[]): Promise<boolean> {
   const sh = engineShell();
   await removeAll("container", `${LABEL}=${name}`);
   await removeAll("volume", `${LABEL}=${name}`);
   const attached = lines((await sh.try`docker ps -a --filter ${`network=${name}`} --format {{.Names}}`).stdout);
-  if (attached.some((container) => spared.some((sandbox) => container.endsWith(`-${sandbox}`)))) return;
+  if (attached.some((container) => spared.some((sandbox) => container.endsWith(`-${sandbox}`)))) return false;
   if (attached.length > 0) await sh.try`docker rm -f -v ${attached}`;
-  await sh.try`docker network rm ${name}`;
+  return sh.ok`docker network rm ${name}`;
 }
 
 /** The stacks of dead processes. A stack's network is made first and removed last, so it stands for the rest. */
-export async function leftStacks(run: Run): Promise<{ name: string; remove(): Promise<void> }[]> {
+export async function leftStacks(run: Run): Promise<{ name: string; remove(): Promise<boolean> }[]> {
   const prefix = prefixOf(run);
   const listed = await engineShell()`docker network ls --filter ${`name=${prefix}`} --format {{.Name}}`;
   const dead = lines(listed).filter((name) => name.startsWith(prefix) && !isAlive(ownerOf(name.slice(prefix.length))));

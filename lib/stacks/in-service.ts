@@ -21,7 +21,16 @@ export function inService(services: string[], seconds: number, visit: Visit): Re
       throw new Failure(
         `usage: in-service SERVICE COMMAND [ARGUMENT...], where SERVICE is one of: ${services.join(", ")}`,
       );
-    return visit(service, (container) => exec(container, argv, seconds, req, res));
+    return visit(service, async (container) => {
+      const code = await exec(container, argv, seconds, req, res);
+      // Docker's own failure is also 1, which a gate may take for the command's answer.
+      if (
+        code === 1 &&
+        (await engineShell()`docker inspect --format {{.State.Running}} ${container}`).trim() !== "true"
+      )
+        throw new Failure(`service ${service} is not running`);
+      return code;
+    });
   }
   return (req, res) =>
     void answer(req, res)

@@ -191,7 +191,9 @@ class ComposeStack implements Stack {
       await hub?.remove();
     };
     const spared = sandbox?.precious ? [sandbox.name] : [];
-    const removal = Promise.all([remove(), sandbox?.remove()]).then(() => removeStack(this.name, spared));
+    const removal = Promise.all([remove(), sandbox?.remove()]).then(
+      async () => void (await removeStack(this.name, spared)),
+    );
     removeLater(removal);
     // Only a verdict goes ahead of the removal.
     if (!checkout.gating) await removal;

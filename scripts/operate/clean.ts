@@ -1,6 +1,6 @@
-// Summary: Remove leftover sandboxes, layers and images, old logs, and the branches of finished tickets
+// Summary: Remove leftover sandboxes, stacks, layers and images, old logs, and the branches of finished tickets
 // Usage: make agent-clean [DRY_RUN=1] [DAYS=<days of logs to keep>] [ALL=1]
-// Unlanded work and whatever is in use always stay. ALL=1 also removes the current layer and image, which are rebuilt.
+// Unlanded work and whatever is in use always stay. ALL=1 also removes the current layer, images and stack cache, which are rebuilt.
 
 import { command } from "../../lib/command.ts";
 import { Failure, messageOf } from "../../lib/failure.ts";

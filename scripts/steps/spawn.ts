@@ -38,7 +38,10 @@ ticketCommand(import.meta, async (run, ticket) => {
   await checkSupported(run.repo, await baseCommit(run.repo));
   await using workspace = await spawn(run, ticket);
   const { branch, commit, sandbox, setupRed } = workspace;
-  if (setupRed) throw new Failure(`AGENT_SETUP failed (${setupRed.reason}); see ${setupRed.log}`);
+  if (setupRed) {
+    const what = setupRed.gate === "stack" ? "the stack" : "AGENT_SETUP";
+    throw new Failure(`${what} failed (${setupRed.reason}); see ${setupRed.log}`);
+  }
   print(
     `${branch} is at ${short(commit)}, and a ${sandbox.backend.name} sandbox starts on it\nnext: make agent-implement ${named(ticket)}`,
   );
