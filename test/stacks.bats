@@ -8,6 +8,7 @@ setup() {
   new_project
   [ -n "${TEST_REDIS_IMAGE-}" ] || skip "needs Docker, Compose and a Redis image from .ci/engines.sh"
   use_backend docker
+  ID=$(project_id)
   PATH=$TEST_COMPOSE:$PATH
   cp -R "$KIT"/test/fixtures/stack/* .
   cat >agent.config <<CONFIG
@@ -27,18 +28,16 @@ teardown() {
   leave_backend
   [ -z "${BATS_TEST_SKIPPED-}" ] || return 0
   local name
-  name=nightcrew-stack-$(project_id)
+  name=nightcrew-stack-$ID
   docker network ls -q --filter "name=$name" | xargs -r docker network rm >/dev/null
   docker volume ls -q --filter "name=$name" | xargs -r docker volume rm >/dev/null
   docker images --format '{{.Repository}}:{{.Tag}}' "localhost/$name-*" | xargs -r docker rmi >/dev/null
 }
 
 leftovers() {
-  local id
-  id=$(project_id)
-  docker ps -a --filter "name=$id" --format '{{.Names}}'
-  docker network ls --filter "name=$id" --format '{{.Name}}'
-  docker volume ls -q --filter "name=$id"
+  docker ps -a --filter "name=$ID" --format '{{.Names}}'
+  docker network ls --filter "name=$ID" --format '{{.Name}}'
+  docker volume ls -q --filter "name=$ID"
 }
 
 # Where the status says that a ticket's app is published.
@@ -47,7 +46,12 @@ url_of() {
 }
 
 get() { node -e 'fetch(process.argv[1]).then((reply) => reply.text()).then(console.log)' "$1"; }
-serves() { has "$(get "$1")" "$2"; }
+# Asks until the page has this text. One process does it, since starting one for each try would keep a core busy.
+serves() {
+  timeout 60 node -e 'const [, url, text] = process.argv;
+    const ask = () => fetch(url).then((reply) => reply.text()).catch(() => "").then((page) => page.includes(text) || setTimeout(ask, 300));
+    ask()' "$1" "$2"
+}
 are_up() { [ "$(grep -ls '"branch":"agent/' .git/nightcrew/stacks/*/stack.json | wc -l)" = "$1" ]; }
 
 @test "promise 2: two tickets run at once, each with its own services and data and no way to the engine's host, and both land" {
@@ -84,8 +88,8 @@ ARMS
   one=$(url_of 1) two=$(url_of 2)
   [ "$one" != "$two" ]
   has "$(mk agent-status)" "$one"
-  eventually serves "$one/hello.txt" waiting
-  eventually serves "$two/hello.txt" waiting
+  serves "$one/hello.txt" waiting
+  serves "$two/hello.txt" waiting
   serves "$one/.env" "APP_URL=http://localhost:${one##*:}"
   get "$one/go"
   get "$two/go"
@@ -103,17 +107,23 @@ ARMS
   has "$(mk agent-logs N=1 SERVICE=app)" "[redacted]"
   has "$(mk agent-logs SERVICE=db)" "Ready to accept connections"
   same "$(leftovers)" ""
+  has "$(mk agent-clean ALL=1)" "removed image localhost/nightcrew-stack-$ID"
+  [ ! -e .git/nightcrew/stack-cache ]
 }
 
-@test "a service that fails is its branch's red, a repair can mend it, and a killed run's stack is swept" {
+@test "promise 4: a branch's own Compose file is never run; its failing service is red and can be mended; a killed stack is swept" {
   agent <<'ARMS'
   repair:*)
     grep -o 'The services did not start ([^)]*)' >seen
-    git rm -q broken && in-service app echo mended >>seen && git add seen && git commit -qm Mend
+    git rm -q broken && in-service app echo mended >>seen
+    in-service db redis-cli shutdown nosave
+    for _ in 1 2 3 4 5; do in-service db true; code=$?; [ $code != 125 ] || break; done
+    echo "stopped $code" >>seen && git add seen && git commit -qm Mend
     touch /var/tmp/waiting; sleep 120 ;;
 ARMS
   ticket 1
-  git checkout -qb agent/1 && touch broken && git add broken && git commit -qm Break && git checkout -q main
+  git checkout -qb agent/1 && echo "    privileged: true" | tee -a db/Dockerfile >>compose.yaml
+  touch broken && git add broken && git commit -qam Break && git checkout -q main
   run ! mk gates N=1
   has "$output" "stack failed: service app exited with code 1"
   has "$output" "the app is broken"
@@ -121,35 +131,32 @@ ARMS
 
   in_background steps/repair.ts N=1
   eventually are_up 1
-  sandbox=nightcrew-$(project_id)-$(ls .git/nightcrew/stacks)
-  eventually docker exec "$sandbox" test -e /var/tmp/waiting
+  sandbox=nightcrew-$ID-$(ls .git/nightcrew/stacks)
+  docker exec "$sandbox" timeout 60 sh -c 'until [ -e /var/tmp/waiting ]; do sleep 0.1; done'
   kill -KILL "$PID"
   wait "$PID" || true
+  has "$(mk agent-clean DRY_RUN=1)" "would remove stack nightcrew-stack-$ID"
   # The next command sweeps the services and collects the work. Its own stack is refused, so nothing else runs.
   sed -i 's/^  db:$/&\n    privileged: true/' compose.yaml && git commit -qm Loosen compose.yaml
   run ! mk agent-review N=1
   has "$output" "service db has privileged"
-  same "$(git show agent/1:seen)" "$(printf '%s\n' 'The services did not start (service app exited with code 1)' mended)"
+  same "$(git show agent/1:seen)" "$(printf '%s\n' 'The services did not start (service app exited with code 1)' mended 'stopped 125')"
   run ! mk gates
   same "$(leftovers)" ""
 }
 
-@test "promise 4: a branch's own Compose file is never run, and is held; a base that never gets healthy is red" {
+@test "promise 4: what defines the stack is held; a base that never gets healthy is red" {
   sed -i /AGENT_COMPOSE=/d agent.config
   has "$(mk agent-init </dev/null)" "  AGENT_COMPOSE=compose.yaml"
   git checkout -q agent.config
   ticket 1
-  git checkout -qb agent/1 && echo "    privileged: true" | tee -a db/Dockerfile >>compose.yaml
-  echo '# ordinary' >>conf/redis.conf && git commit -qam Loosen && git checkout -q main
-  run mk gates N=1
-  has "$output" "green: agent/1"
   cat >"$SYNC/held.ts" <<SCRIPT
 require("$KIT/lib/run.ts").openRun(".").then(require("$KIT/lib/landing/controls.ts").controlsOf)
   .then(({ kindOf }) => console.log(["compose.yaml", "db/Dockerfile", "conf/redis.conf", "app.cjs"].filter(kindOf).join(" ")));
 SCRIPT
   same "$(node "$KIT/scripts/load.cjs" "$SYNC/held.ts")" "compose.yaml db/Dockerfile"
 
-  sed -i 's/redis-cli ping/"false"/' compose.yaml && git commit -qam Sicken
+  sed -i -e '/^  app:/,/^  db:/{/^  db:/!d}' -e 's/redis-cli ping/false/' compose.yaml && git commit -qam Sicken
   run ! mk gates AGENT_COMPOSE_TIMEOUT=2
   has "$output" "service db did not get healthy"
   has "$output" "Ready to accept connections"
