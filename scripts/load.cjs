@@ -4,6 +4,8 @@
 const Module = require("node:module");
 const { fileURLToPath, pathToFileURL } = require("node:url");
 require("tsx/cjs/api").register();
+// Stack traces are shown only under DEBUG, and zx takes one for each command.
+process.setSourceMapsEnabled(Boolean(process.env.DEBUG));
 
 // tsx leaves `import()` to Node, which cannot read TypeScript. Packages still go that way.
 Object.assign(Module.prototype, {

@@ -5,10 +5,9 @@ import { isWriter } from "../config/schema.ts";
 import { digest } from "../digest.ts";
 import type { Pass, Report, Started } from "../events.ts";
 import { Refused } from "../git/bundle.ts";
-import { changes } from "../git/changes.ts";
 import { checkNotInUse, moveBranch } from "../git/checkout.ts";
 import { workOn } from "../git/merge.ts";
-import { isAncestor, short, tipOf } from "../git/repo.ts";
+import { isAncestor, short, tipOf, treeOf } from "../git/repo.ts";
 import type { Run } from "../run.ts";
 import { exportWork } from "../sandboxes/export.ts";
 import type { Sandbox } from "../sandboxes/sandbox.ts";
@@ -113,7 +112,7 @@ async function work(
     if (ending.interrupted && ending.ticketFault) return { ...at, ...failed(ending.ticketFault) };
     if (ending.interrupted) return { ...at, outcome: "interrupted" };
     if (report?.status === "blocked") return { ...at, outcome: "blocked" };
-    if ((await changes(repo, at.fork, commit)).length === 0) {
+    if ((await treeOf(repo, at.fork)) === (await treeOf(repo, commit))) {
       const said = [
         ending.problem && `it ${ending.problem}`,
         report?.summary && `it says: ${report.summary}`,

@@ -2,6 +2,7 @@
 
 import { createSecureContext, rootCertificates, type SecureContext } from "node:tls";
 import { secret } from "../config/secrets.ts";
+import { memo } from "../memo.ts";
 import { npmSettings, pipAndGoSettings, textOf } from "./host-files.ts";
 
 const VARIABLES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT"];
@@ -9,8 +10,15 @@ const SYSTEM_FILES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/
 
 /** Those that Node does not already have. A file may hold a private key too, which is left behind. */
 function certificatesIn(texts: string[]): string[] {
+  const text = texts.join("\n");
+  return [...parsed(text, () => parse(text))];
+}
+
+const parsed = memo<string[]>(2);
+
+function parse(text: string): string[] {
   const squeezed = (pem: string): string => pem.replace(/\s/g, "");
-  const found = texts.join("\n").match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
+  const found = text.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
   if (!found) return [];
   const distinct = new Map(found.map((pem) => [squeezed(pem), pem]));
   for (const pem of rootCertificates) distinct.delete(squeezed(pem));

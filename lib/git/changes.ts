@@ -1,6 +1,7 @@
 // What differs between two trees. Paths are read with -z, so that any file name comes through whole.
 
-import type { Repo } from "./repo.ts";
+import { memo } from "../memo.ts";
+import { type Repo, treeOf } from "./repo.ts";
 
 export interface Change {
   path: string;
@@ -11,8 +12,14 @@ export interface Change {
   object: string;
 }
 
+const compared = memo<Promise<Change[]>>(32);
+
 export async function changes(repo: Repo, from: string, to: string): Promise<Change[]> {
-  if (from === to) return [];
+  const [a, b] = await Promise.all([treeOf(repo, from), treeOf(repo, to)]);
+  return a === b ? [] : [...(await compared(`${repo.gitDir} ${a} ${b}`, () => compare(repo, a, b)))];
+}
+
+async function compare(repo: Repo, from: string, to: string): Promise<Change[]> {
   const raw = await repo.sh`git diff-tree -r -z --no-renames --ignore-submodules=none ${from} ${to}`;
   return [...raw.matchAll(/:\d+ (\d+) \w+ (\w+) (\w)\0([^\0]*)\0/g)].map(
     ([, mode, object, status, path]) => ({ path, status, mode, object }) as Change,

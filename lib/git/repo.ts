@@ -127,11 +127,27 @@ export async function baseCommit(repo: Repo): Promise<string> {
   throw new Failure(`the base branch ${repo.base} does not exist; set AGENT_BASE to a local branch`);
 }
 
+export async function treeOf(repo: Repo, commit: string): Promise<string> {
+  const tree = await repo.objects.find(`${commit}^{tree}`);
+  if (!tree) throw new Failure(`git cannot find ${commit}`);
+  return tree.id;
+}
+
+/** Whether it is a few first parents back. That is the usual answer, and it takes no process. */
+async function isJustBehind(repo: Repo, older: string, newer: string): Promise<boolean> {
+  for (let at: string | undefined = newer, steps = 0; at && steps <= 8; steps++) {
+    if (at === older) return true;
+    at = (await repo.objects.find(`${at}^`))?.id;
+  }
+  return false;
+}
+
 export async function isAncestor(repo: Repo, older: string, newer: string): Promise<boolean> {
-  return older === newer || repo.sh.ok`git merge-base --is-ancestor ${older} ${newer}`;
+  return (await isJustBehind(repo, older, newer)) || repo.sh.ok`git merge-base --is-ancestor ${older} ${newer}`;
 }
 
 export async function mergeBase(repo: Repo, a: string, b: string): Promise<string | undefined> {
+  if (await isJustBehind(repo, a, b)) return a;
   return (await repo.sh.try`git merge-base ${a} ${b}`).stdout.trim() || undefined;
 }
 

@@ -2,7 +2,8 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { type ClientHttp2Stream, connect } from "node:http2";
+import { type ClientHttp2Stream, connect, type IncomingHttpHeaders } from "node:http2";
+import { unescape as decoded } from "node:querystring";
 import { Duplex, PassThrough, Readable, type Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { Failure, lastLine, Outage } from "../failure.ts";
@@ -24,6 +25,7 @@ export interface Connection {
   port: number;
   /** Resolves to the exit code. */
   run(job: Job): Promise<number>;
+  put(path: string, content: string | Readable): Promise<void>;
   /** A connection made from inside the sandbox. It closes at once if nothing listens there. */
   dial(host: string, port: number): Duplex;
   /** Makes a loopback port inside the sandbox lead to another host's. */
@@ -35,6 +37,7 @@ export interface Connection {
 export class SandboxLost extends Outage {}
 
 const START_SECONDS = 120;
+const PUT_SECONDS = 900;
 const MAX_CONNECTIONS = 256;
 const ignore = (): void => {};
 
@@ -112,6 +115,20 @@ export async function openConnection(
     return code;
   }
 
+  async function put(path: string, content: string | Readable): Promise<void> {
+    if (session.destroyed || session.closed) throw new SandboxLost("the sandbox has stopped");
+    const stream = request("/put", { file: encodeURIComponent(path) }).resume();
+    stream.setTimeout(PUT_SECONDS * 1000, () => stream.destroy());
+    const answered = new Promise<IncomingHttpHeaders | undefined>((resolve) =>
+      stream.on("response", resolve).on("close", () => resolve(undefined)),
+    );
+    if (typeof content === "string") stream.end(content);
+    else pipeline(content, stream).catch(ignore);
+    const headers = await answered;
+    if (!headers) throw new SandboxLost("the sandbox stopped while it was being given a file");
+    if (headers.reason) throw new Failure(decoded(String(headers.reason)));
+  }
+
   try {
     const hello = once(request("/hello").end().resume(), "response", {
       signal: AbortSignal.timeout(START_SECONDS * 1000),
@@ -123,7 +140,7 @@ export async function openConnection(
       const stream = request("/mirror", { port: String(from), "to-host": host, "to-port": String(port) });
       await new Promise((resolve) => stream.end().resume().on("close", resolve));
     };
-    return { port: Number(headers.port), run, dial, mirror, close };
+    return { port: Number(headers.port), run, put, dial, mirror, close };
   } catch {
     await close();
     throw new SandboxLost(

@@ -2,16 +2,18 @@
 //   /hello   answers once the relay is listening
 //   /job     describes a bash script, in a body since a header holds only 64 KB; the reply is the script's stderr
 //   /run     runs the job that it names; the body is its stdin, the reply its stdout, and a trailer its exit code
+//   /put     writes its body to a file; a failure is a reply of 500 with the reason
 //   /accept  is answered when something in the sandbox connects to the relay's port, and then carries that connection
 //   /dial    connects to a port that the sandbox can reach, and then carries that connection
 //   /mirror  listens on a loopback port, and leads each connection to a service of the stack
 // It is plain JavaScript, passed to `node -e`, so that an image needs nothing of the kit.
 
 const { spawn } = require("node:child_process");
-const { mkdirSync } = require("node:fs");
+const { createWriteStream, mkdirSync } = require("node:fs");
 const http2 = require("node:http2");
 const net = require("node:net");
 const { constants } = require("node:os");
+const { dirname } = require("node:path");
 const { Duplex, PassThrough } = require("node:stream");
 const { json } = require("node:stream/consumers");
 
@@ -135,6 +137,22 @@ async function answerRun(stream, id) {
   stream.resume().end();
 }
 
+/** @param {Stream} stream @param {string} path */
+function put(stream, path) {
+  /** @param {unknown} [error] */
+  const answer = (error) => {
+    if (stream.destroyed || stream.headersSent) return;
+    stream.respond(error ? { ":status": 500, reason: encodeURIComponent(`${error}`) } : {}, { endStream: true });
+    stream.resume();
+  };
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    stream.pipe(createWriteStream(path)).on("error", answer).on("close", answer);
+  } catch (error) {
+    answer(error);
+  }
+}
+
 const server = http2.createServer({ maxSessionMemory: 256, settings: { initialWindowSize: 2 ** 20 } });
 server.on("session", (session) => session.setLocalWindowSize(2 ** 22));
 server.on("stream", (/** @type {Stream} */ stream, headers) => {
@@ -143,6 +161,7 @@ server.on("stream", (/** @type {Stream} */ stream, headers) => {
   if (path === "/job") jobs.set(stream.id, stream);
   if (path === "/run") void answerRun(stream, Number(headers.job));
   if (path === "/accept") accepts.push(stream) && pair();
+  if (path === "/put") put(stream, decodeURIComponent(String(headers.file)));
   if (path === "/dial") dial(stream, String(headers["to-host"]), Number(headers["to-port"]));
   if (path === "/mirror") mirror(stream, Number(headers.port), String(headers["to-host"]), Number(headers["to-port"]));
   if (path === "/hello")

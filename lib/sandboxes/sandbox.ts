@@ -1,5 +1,6 @@
 // A running sandbox: commands, files and commits go in and out over the relay, and nothing is mounted.
 
+import { posix } from "node:path";
 import { type Duplex, type Readable, Writable } from "node:stream";
 import { Failure, lastLine } from "../failure.ts";
 import type { Gateway } from "../gateway/gateway.ts";
@@ -149,8 +150,9 @@ export class Sandbox implements AsyncDisposable {
     return Buffer.concat(chunks).toString();
   }
 
-  async put(path: string, content: string | Readable): Promise<void> {
-    await this.sh('mkdir -p "$(dirname "$1")" && cat >"$1"', { args: [path], stdin: content });
+  /** A relative path starts in the workspace. */
+  put(path: string, content: string | Readable): Promise<void> {
+    return this.connection.put(posix.resolve(this.root, "workspace", path), content);
   }
 
   /** Ends every process in the sandbox and enters it again. Its files stay. */

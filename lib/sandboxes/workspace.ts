@@ -49,8 +49,8 @@ export async function openWorkspace(run: Run, checkout: Checkout): Promise<Works
   try {
     await stack?.join(sandbox);
     await sandbox.sh(inside("checkout"), {
-      args: [branch, commit, repo.base, base],
-      stdin: packOf(repo, [commit, base], layer.commit),
+      args: [branch, commit, repo.base, base, layer.commit],
+      stdin: commit === layer.commit && base === commit ? "" : packOf(repo, [commit, base], layer.commit),
       signal,
     });
     if (catchUp) await sandbox.sh(inside("catch-up"), { args: [base, catchUp.stranded ? catchUp.fork : ""], signal });

@@ -8,7 +8,7 @@ import { digest } from "../../lib/digest.ts";
 import type { Red } from "../../lib/events.ts";
 import { Failure } from "../../lib/failure.ts";
 import { mergeTree, scratchCommit } from "../../lib/git/merge.ts";
-import { baseCommit, short } from "../../lib/git/repo.ts";
+import { baseCommit, short, treeOf } from "../../lib/git/repo.ts";
 import { SELF } from "../../lib/lock.ts";
 import { excerptOf, Log, logPath } from "../../lib/log.ts";
 import { checkGates } from "../../lib/preflight.ts";
@@ -77,7 +77,7 @@ async function stackedOn({ repo }: Run, base: string, commit: string): Promise<s
 }
 
 async function verdictKey(run: Run, commit: string): Promise<string> {
-  const [tree, { backend }] = await Promise.all([run.repo.sh`git rev-parse ${`${commit}^{tree}`}`, run.sandboxes()]);
+  const [tree, { backend }] = await Promise.all([treeOf(run.repo, commit), run.sandboxes()]);
   const stack =
     run.config.AGENT_COMPOSE.length > 0 ? [await (await import("../../lib/stacks/stacks.ts")).stackKey(run)] : [];
   return digest([tree, run.config.gates, environmentKey(run, backend), ...stack], 32);

@@ -15,31 +15,39 @@ has_markers() {
   return 1
 }
 
-# The agent may have been stopped in the middle of any git command.
-rm -f .git/index.lock .git/HEAD.lock ".git/$branch.lock"
-if [ -d .git/rebase-merge ] || [ -d .git/rebase-apply ]; then git rebase --abort >&2 || git am --abort >&2; fi
-if has_markers; then git reset -q --merge || git reset -q --hard; fi
-git add -A
-# The env files that a stack copied in, should the agent have forced them into git.
-[ ! -s .git/nightcrew-env ] || git update-index --force-remove -z --stdin <.git/nightcrew-env
-if [ -f .git/MERGE_HEAD ] || ! git diff --cached --quiet; then git commit -q -m "Commit the edits that the agent left"; fi
+commit_leftovers() {
+  # The agent may have been stopped in the middle of any git command.
+  rm -f .git/index.lock .git/HEAD.lock ".git/$branch.lock"
+  if [ -d .git/rebase-merge ] || [ -d .git/rebase-apply ]; then git rebase --abort >&2 || git am --abort >&2; fi
+  if has_markers; then git reset -q --merge || git reset -q --hard; fi
+  git add -A
+  # The env files that a stack copied in, should the agent have forced them into git.
+  [ ! -s .git/nightcrew-env ] || git update-index --force-remove -z --stdin <.git/nightcrew-env
+  if [ -f .git/MERGE_HEAD ] || ! git diff --cached --quiet; then git commit -q -m "Commit the edits that the agent left"; fi
 
-# It may also have left its branch. Work in both places is merged, and where they clash, the place it ended in wins.
-if [ "$(git symbolic-ref -q HEAD || true)" != "$branch" ] && git rev-parse -q --verify "$branch" >/dev/null; then
-  merge() { git merge -q --ff --no-edit --allow-unrelated-histories "$@" "$branch" >&2; }
-  merge -X ours || { git reset -q --hard && merge -s ours; }
+  # It may also have left its branch. Work in both places is merged, and where they clash, the place it ended in wins.
+  if [ "$(git symbolic-ref -q HEAD || true)" != "$branch" ] && git rev-parse -q --verify "$branch" >/dev/null; then
+    merge() { git merge -q --ff --no-edit --allow-unrelated-histories "$@" "$branch" >&2; }
+    merge -X ours || { git reset -q --hard && merge -s ours; }
+  fi
+}
+
+# Most agents end on their branch with everything committed. One look at the files then does.
+status=$(GIT_OPTIONAL_LOCKS=0 git status --porcelain=v2 --branch --untracked-files=normal --ignore-submodules=none 2>&1) || true
+tidy="^# branch.oid ([0-9a-f]+)"$'\n'"# branch.head ([^"$'\n'"]+)\$"
+for sign in MERGE_HEAD rebase-apply rebase-merge nightcrew-env; do [ ! -e .git/$sign ] || status=; done
+if [[ $status =~ $tidy && refs/heads/${BASH_REMATCH[2]} = "$branch" ]]; then
+  head=${BASH_REMATCH[1]}
+else
+  commit_leftovers
+  head=$(git rev-parse HEAD)
 fi
 
-if [ "$(git rev-parse HEAD)" = "$(git rev-parse -q --verify refs/nightcrew/replay)" ]; then
+if [ "$head" = "$(git rev-parse -q --verify refs/nightcrew/replay)" ]; then
   echo "its conflict with the rewritten base is still there, so the branch stays as it was" >&2
   exit 1
 fi
 
-git update-ref refs/nightcrew/work HEAD
-if [ -n "$(git rev-list -1 HEAD --not "$@")" ]; then
-  git bundle create -q - refs/nightcrew/work --not "$@"
-else
-  # git refuses to write a bundle with no commits.
-  printf '# v2 git bundle\n%s refs/nightcrew/work\n\n' "$(git rev-parse HEAD)"
-  git pack-objects -q --stdout </dev/null
-fi
+# `git bundle create` needs a ref, and refuses a bundle with no commits. A bundle is only this header and a pack.
+printf '# v2 git bundle\n%s refs/nightcrew/work\n\n' "$head"
+{ echo "$head" && printf '^%s\n' "$@"; } | git pack-objects -q --revs --thin --delta-base-offset --stdout
