@@ -11,6 +11,14 @@ import { WORKER } from "../lib/tickets.ts";
 
 const PATIENCE_MS = 60_000;
 
+function signal(pid: number, name: NodeJS.Signals): void {
+  try {
+    process.kill(pid, name);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "ESRCH") throw error;
+  }
+}
+
 // It reads no settings, so that a mistake in agent.config cannot keep a launcher running.
 plainCommand(import.meta, async (args) => {
   const { state } = await findRoot(repoFolder(args));
@@ -18,10 +26,10 @@ plainCommand(import.meta, async (args) => {
   const owners = held.filter(([name]) => name === "launcher" || name.startsWith(WORKER)).map(([, owner]) => owner);
   if (owners.length === 0) return print("No launcher is running.");
 
-  for (const owner of owners) process.kill(pidOf(owner), "SIGTERM");
+  for (const owner of owners) signal(pidOf(owner), "SIGTERM");
   for (let waited = 0; owners.some(isAlive); waited += 50) {
     const left = owners.filter(isAlive).map(pidOf);
-    if (waited === PATIENCE_MS) for (const pid of left) process.kill(pid, "SIGKILL");
+    if (waited === PATIENCE_MS) for (const pid of left) signal(pid, "SIGKILL");
     if (waited > 2 * PATIENCE_MS) throw new Error(`process ${left.join(", ")} will not end`);
     await sleep(50);
   }

@@ -3,7 +3,7 @@
 import { basename } from "node:path";
 import type { Gating, Stored } from "../events.ts";
 import { isAlive, pidOf } from "../lock.ts";
-import { type Entry, release, type State } from "../queue.ts";
+import { type Entry, isReady, release, type State } from "../queue.ts";
 import type { Run } from "../run.ts";
 import { liveStacks, type Port } from "../sandboxes/services.ts";
 import { lockName, readQueue } from "../tickets.ts";
@@ -37,7 +37,8 @@ export interface Status {
   gates: { commit: string; tickets: string[]; gate: string; since: string }[];
   /** The services that are running. A stack with no ticket is the base's. */
   stacks: { tickets: string[]; services: string[]; ports: Port[] }[];
-  held: { id: string; title: string; reason: string; next: string }[];
+  /** One that `isReady` is a finished task, which waits for make land or make agent-publish. */
+  held: { id: string; title: string; reason: string; next: string; isReady?: true }[];
   /** The first few, in the order in which they will be taken. */
   ready: { id: string; title: string }[];
   /** How many ticket files cannot be read. */
@@ -94,7 +95,10 @@ export async function readStatus(run: Run): Promise<Status> {
       const own = entries.find(({ ticket }) => branchOf(ticket) === branch);
       return { tickets: own ? [own.ticket.id] : tickets, services, ports };
     }),
-    held: held.map((it) => ({ id: it.ticket.id, title: it.ticket.title, reason: it.reason, next: release(it) })),
+    held: held.map((it) => {
+      const { id, title } = it.ticket;
+      return { id, title, reason: it.reason, next: release(it), ...(isReady(it) && { isReady: true }) };
+    }),
     ready: ready.slice(0, READY_SHOWN).map(({ ticket: { id, title } }) => ({ id, title })),
     problems: problems.length,
     counts: {

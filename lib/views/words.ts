@@ -60,12 +60,14 @@ export function sections(status: Status, now: number = Date.now()): Section[] {
   const item = ({ id, title, step, since, gate, usd }: Working) => ({
     cells: [id, title, gate ? "gates" : step, elapsed(since, now), gate ?? "", dollars(usd)],
   });
+  const waiting = held.map((it) => ({ cells: [it.id, it.title, it.next], note: it.reason, isUrgent: !it.isReady }));
   const all: Section[] = [
     overview(status, now),
     {
       heading: ["Needs you", "", "To let it go on"],
-      items: held.map(({ id, title, next, reason }) => ({ cells: [id, title, next], note: reason, isUrgent: true })),
+      items: waiting.filter(({ isUrgent }) => isUrgent),
     },
+    { heading: ["Ready to land or publish", "", "To land it"], items: waiting.filter(({ isUrgent }) => !isUrgent) },
     {
       heading: ["Working", "", "Step", "Time", "Gate", "Cost"],
       items: [...working.filter(({ id }) => !landing.includes(id)), ...errands].map(item),
@@ -105,13 +107,16 @@ export function asText(status: Status): string {
 }
 
 /** It holds no ticket's text, since tmux would read a # in it as a format. */
-export function asLine({ launcher, trouble, paused, waits, counts, landing, progress, today }: Status): string {
+export function asLine({ launcher, trouble, paused, waits, counts, held, landing, progress, today }: Status): string {
+  const toLand = held.filter(({ isReady }) => isReady).length;
+  const stuck = counts.held - toLand;
   const running = paused ? "paused" : waits.length > 0 ? "waiting" : counts.working + counts.ready === 0 && "idle";
   const parts = [
     launcher ? running : trouble ? "died" : "stopped",
     counts.working > landing.length && `${counts.working - landing.length} working`,
     landing.length > 0 && `${landing.length} landing`,
-    counts.held > 0 && `${counts.held} need${counts.held === 1 ? "s" : ""} you`,
+    stuck > 0 && `${stuck} need${stuck === 1 ? "s" : ""} you`,
+    toLand > 0 && `${toLand} ready to land`,
     progress.total > 0 && `${progress.landed}/${progress.total} landed`,
     today.usd > 0 && dollars(today.usd),
   ];

@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # Take the pack on stdin and check out a branch. Arguments: the branch and its commit, the base's name and commit, and
-# the layer's commit. If those are all one commit, there is no pack.
+# in a fresh sandbox the layer's commit. If those are all one commit, there is no pack.
 set -euo pipefail
-branch=$1 commit=$2 base=$3 base_commit=$4 layer=$5
+branch=$1 commit=$2 base=$3 base_commit=$4 layer=${5-}
 git() { command git -c core.hooksPath=/dev/null "$@"; }
 
 [ "$commit $base_commit" = "$layer $layer" ] || git unpack-objects -q
 # This looks only at the files that differ, where a checkout would look at every one.
-[ "$commit" = "$layer" ] || git read-tree -m -u "$layer" "$commit" 2>/dev/null || git read-tree --reset -u "$commit"
+update() { [ "$commit" = "$layer" ] || git read-tree -m -u "$layer" "$commit" 2>/dev/null; }
+if [ -z "$layer" ] || ! update; then git read-tree --reset -u "$commit"; fi
 {
   echo "update refs/heads/$branch $commit"
   [ "$branch" = "$base" ] || echo "update refs/heads/$base $base_commit"
