@@ -5,9 +5,11 @@ import { dirname, join } from "node:path";
 import test from "node:test";
 import { programsIn } from "../lib/landing/controls.ts";
 import { readEnvFiles, withPorts } from "../lib/stacks/env-files.ts";
+import { sourceOf } from "../lib/stacks/images.ts";
 import { isolate } from "../lib/stacks/isolate.ts";
 import { composeFile } from "../lib/stacks/layout.ts";
 import { filesRead, locate } from "../lib/stacks/read.ts";
+import { Repository } from "./support/repository.ts";
 
 function folderWith(t, files) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "nightcrew-")));
@@ -125,4 +127,17 @@ test("an env file's ports move only where they are on loopback", () => {
 
 test("promise 4: a script that a gate runs in a service is one of its programs", () => {
   assert.deepEqual(programsIn("in-service api bin/check --all"), ["bin/check"]);
+});
+
+test("promise 2: what agents land is not built with the engine's network until a person acts", async () => {
+  const project = new Repository({ Dockerfile: "RUN bundle install", Gemfile: "" });
+  const run = await project.open();
+  const source = (base: string, of = run) => sourceOf(of, { base, controls: ["Dockerfile"] });
+  const found = project.git("rev-parse", "main");
+  assert.equal(await source(found), found);
+  const landed = project.commit({ Gemfile: "system 'anything'" });
+  assert.equal(await source(landed), found);
+  assert.equal(await source(landed, await project.open()), landed);
+  const approved = project.commit({ Dockerfile: "RUN bundle install --quiet" });
+  assert.equal(await source(approved), approved);
 });

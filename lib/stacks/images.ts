@@ -22,12 +22,26 @@ const queue = perRun(() => ({ turn: Promise.resolve() as Promise<unknown> }));
 const unescaped = (text: string): string => text.replaceAll("$$", "$");
 const platformOf = ({ kept }: Service): string[] => (kept.platform ? ["--platform", kept.platform] : []);
 
+const sources = perRun(() => new Map<string, string>());
+
+/**
+ * The commit that images are built from: the base as the run found it, or as it was after a person last let a Compose
+ * file or a Dockerfile change. A build has the engine's network, so it must not run what agents land overnight.
+ */
+export async function sourceOf(run: Run, { base, controls }: Plan): Promise<string> {
+  const files = await Promise.all(controls.map((path) => run.repo.objects.find(`${base}:${path}`)));
+  const key = digest(files.map((file) => file?.id));
+  if (!sources(run).has(key)) sources(run).set(key, base);
+  return sources(run).get(key) ?? base;
+}
+
 /** Each service's image id. One at a time, so that stacks that start together build once. */
 export function imagesOf(run: Run, plan: Plan, services: Service[] = plan.services): Promise<Env> {
   const images = queue(run).turn.then(async () => {
     const ids: Env = {};
+    const source = { ...plan, base: await sourceOf(run, plan) };
     for (const service of services)
-      ids[service.name] = await imageOf(run.whole, plan, builderOf(plan, service) ?? service);
+      ids[service.name] = await imageOf(run.whole, source, builderOf(plan, service) ?? service);
     return ids;
   });
   queue(run).turn = images.catch(() => {});
@@ -56,7 +70,7 @@ async function imageOf(run: Run, plan: Plan, service: Service): Promise<string> 
   return idOf();
 }
 
-async function tagOf({ repo }: Run, { base }: Plan, service: Service): Promise<string> {
+export async function tagOf({ repo }: Run, { base }: Plan, service: Service): Promise<string> {
   const { context, dockerfile = context } = service.build ?? {};
   const inputs = await Promise.all(
     [context, dockerfile].map((path) => repo.objects.find(`${base}:${path === "." ? "" : path}`)),

@@ -6,7 +6,7 @@ import { baseCommit } from "../git/repo.ts";
 import type { Run } from "../run.ts";
 import { sweepStacks } from "./engine.ts";
 import { guardSecrets, readEnvFiles } from "./env-files.ts";
-import { builderOf, imagesOf } from "./images.ts";
+import { builderOf, imagesOf, sourceOf, tagOf } from "./images.ts";
 import { type Plan, planOf } from "./plan.ts";
 
 /** Everything that can be known to be wrong before a service starts. */
@@ -19,7 +19,7 @@ export async function checkedPlan(run: Run, base: string): Promise<Plan> {
   return planOf(run, base);
 }
 
-/** For verdicts. The files that an image is built from are in the tree, which is part of a verdict's key already. */
+/** For verdicts. A built image counts by its tag, so that asking builds nothing. */
 export async function stackKey(run: Run): Promise<string> {
   const plan = await checkedPlan(run, await baseCommit(run.repo));
   const pulled = await imagesOf(
@@ -28,7 +28,9 @@ export async function stackKey(run: Run): Promise<string> {
     plan.services.filter((service) => !builderOf(plan, service)),
   );
   const controls = await Promise.all(plan.controls.map((path) => run.repo.objects.find(`${plan.base}:${path}`)));
-  return digest([plan.services, plan.configs, plan.envFiles, pulled, controls.map((it) => it?.id)]);
+  const source = { ...plan, base: await sourceOf(run, plan) };
+  const built = await Promise.all(plan.services.filter(({ build }) => build).map((it) => tagOf(run, source, it)));
+  return digest([plan.services, plan.configs, plan.envFiles, pulled, built, controls.map((it) => it?.id)]);
 }
 
 export async function stackControls(run: Run): Promise<string[]> {
