@@ -1,7 +1,7 @@
 // What differs between two trees. Paths are read with -z, so that any file name comes through whole.
 
 import { memo } from "../memo.ts";
-import { type Repo, treeOf } from "./repo.ts";
+import type { Repo } from "./repo.ts";
 
 export interface Change {
   path: string;
@@ -15,7 +15,9 @@ export interface Change {
 const compared = memo<Promise<Change[]>>(32);
 
 export async function changes(repo: Repo, from: string, to: string): Promise<Change[]> {
-  const [a, b] = await Promise.all([treeOf(repo, from), treeOf(repo, to)]);
+  // A trial merge's objects are in a folder that only `repo.sh` knows.
+  const named = async (commit: string): Promise<string> => (await repo.objects.find(`${commit}^{tree}`))?.id ?? commit;
+  const [a, b] = await Promise.all([named(from), named(to)]);
   return a === b ? [] : [...(await compared(`${repo.gitDir} ${a} ${b}`, () => compare(repo, a, b)))];
 }
 
