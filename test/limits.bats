@@ -20,14 +20,6 @@ teardown() { leave_backend; }
   same "$(landed) $(queue_field 1 state)" "2 held"
 }
 
-@test "a new key does not wait for the old key's limit" {
-  model FAKE_FAIL='{"status": 429, "headers": {"retry-after": "86400"}, "times": 1}'
-  mk agent-run
-  has "$(ANTHROPIC_API_KEY='' mk agent-status)" "has reached a usage limit"
-  ANTHROPIC_API_KEY=another-key-4567 mk agent-run
-  same "$(landed)" 1
-}
-
 @test "a run names who pays for a ticket's own runtime, an endpoint with no key, and no model at all" {
   model && ticket 1 "runtime: custom"
   echo "# Provider: none" >>"$BATS_TEST_TMPDIR/agent.sh"
@@ -37,16 +29,20 @@ teardown() { leave_backend; }
   has "$output" "custom calls 127.0.0.1:$PORT with no key; metered spend stops"
 }
 
-@test "a limit holds back only the tickets whose next agent it covers" {
-  model FAKE_FAIL='{"status": 429, "headers": {"retry-after": "86400"}}'
-  ticket 2 && ticket 3
+@test "a limit holds back only the tickets whose next agent it covers, and a new key does not wait for it" {
+  model FAKE_FAIL='{"status": 429, "headers": {"retry-after": "86400"}, "times": 1}'
+  ticket 2
   { cat "$BATS_TEST_TMPDIR/agent.sh" && echo "# Provider: none"; } >"$SYNC/reviewer.sh"
   setting "AGENT_RUNTIME_REVIEW=$SYNC/reviewer.sh"
   mk agent-run
   sed 's/call-model &&//' "$SYNC/reviewer.sh" >"$SYNC/writer.sh"
-  mk agent-implement N=3 AGENT_RUNTIME="$SYNC/writer.sh"
+  mk agent-implement N=2 AGENT_RUNTIME="$SYNC/writer.sh"
 
   run -0 mk agent-run
   has "$output" "has reached a usage limit"
-  same "$(landed) $(passes)" "3 implement:1 implement:3 review:3"
+  same "$(landed) $(passes)" "2 implement:1 implement:2 review:2"
+
+  has "$(ANTHROPIC_API_KEY='' mk agent-status)" "has reached a usage limit"
+  ANTHROPIC_API_KEY=another-key-4567 mk agent-run
+  same "$(landed)" "2 1"
 }

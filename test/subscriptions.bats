@@ -20,36 +20,31 @@ SCRIPT
 
 total() { mk agent-cost JSON=1 | node -p 'const { tokens, usd } = JSON.parse(fs.readFileSync(0)).total; [...Object.values(tokens), usd].join(" ")'; }
 
-# limit_then_success NAME VARIABLE TOTAL
+# limit_then_success NAME VARIABLE [SILENT PASSES], after `replay`
 limit_then_success() {
-  replay "$1"
-  cp "$KIT/test/fixtures/events/$1-limit.jsonl" "$SYNC/events-1"
-  cp "$KIT/test/fixtures/events/$1.jsonl" "$SYNC/events-2"
+  cp "$KIT/test/fixtures/events/$1-limit.jsonl" "$SYNC/events-$((${3:-0} + 1))"
+  cp "$KIT/test/fixtures/events/$1.jsonl" "$SYNC/events-$((${3:-0} + 2))"
   export "$2=github_pat_made_up"
   run -0 mk agent-run
   has "$output" "$2 has reached a usage limit"
-  same "$(landed) $(total)" "1 $3"
+  same "$(landed) $(total)" "1 300 120 0 60 0"
 }
 
 @test "Claude's own events give a subscription's limit and tokens" {
-  limit_then_success claude CLAUDE_CODE_OAUTH_TOKEN "300 120 0 60 0"
+  replay claude
+  limit_then_success claude CLAUDE_CODE_OAUTH_TOKEN
 }
 
-@test "Codex's own events give a subscription's limit and tokens" {
-  limit_then_success codex CODEX_ACCESS_TOKEN "300 120 0 60 0"
+@test "Codex's own events give a subscription's limit and tokens, and a token that it cannot check costs no attempt" {
+  replay codex
+  : >"$SYNC/events-1"
+  limit_then_success codex CODEX_ACCESS_TOKEN 1
+  has "$output" "ended before its first model call; check the token"
 }
 
 @test "Copilot's own events give a subscription's limit and tokens" {
-  limit_then_success copilot COPILOT_GITHUB_TOKEN "300 120 0 60 0"
-}
-
-@test "a CLI that cannot check its subscription's token costs no attempt" {
-  replay codex
-  : >"$SYNC/events-1"
-  cp "$KIT/test/fixtures/events/codex.jsonl" "$SYNC/events-2"
-  CODEX_ACCESS_TOKEN=made-up-0123 run -0 mk agent-run
-  has "$output" "ended before its first model call; check the token"
-  same "$(landed)" 1
+  replay copilot
+  limit_then_success copilot COPILOT_GITHUB_TOKEN
 }
 
 @test "the reset time and the plan's usage are taken from Claude's and Codex's events" {
@@ -61,8 +56,9 @@ limit_then_success() {
     sed "s/1700000000/$reset/g" "$KIT/test/fixtures/events/$name-limit.jsonl" >"$SYNC/events-1"
     rm -f "$SYNC/count" && touch "$SYNC/events-2"
     mk agent-run
-    same "$(grep -c '' "$SYNC/count") $(queue_field 1 state)" "1 ready"
+    same "$(grep -c '' "$SYNC/count")" 1
   done
+  same "$(queue_field 1 state)" ready
   run -0 mk agent-status
   has "$output" "five_hour: 100% used"
   has "$output" "5 hours: 100% used"
