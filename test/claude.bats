@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-# The pinned, real Claude Code CLI in real sandboxes, through the gateway, against a scripted model.
+# The pinned, real Claude Code CLI in Docker, through the gateway, against a scripted model.
+# runtime-claude.bats has it in bubblewrap.
 
 load support/project
 load support/engines
@@ -22,8 +23,8 @@ echo '{"status": "done"}' >"$AGENT_REPORT"
 SCRIPT
 }
 
-lands_with_claude() {
-  use_backend "$1"
+@test "promise 3: Claude Code lands a ticket in Docker, and never sees the key" {
+  use_backend docker
   use_clis
   write_work
   ticket 1
@@ -47,7 +48,3 @@ lands_with_claude() {
     same "$(grep -rlF -D skip "$text" "$PROJECT" "$HOME")" ""
   done
 }
-
-@test "promise 3: Claude Code lands a ticket in Docker, and never sees the key" { lands_with_claude docker; }
-
-@test "promise 3: Claude Code lands a ticket in bubblewrap, and never sees the key" { lands_with_claude bwrap; }

@@ -12,10 +12,12 @@ teardown() { leave_backend; }
 lands() {
   model && use_runtime "$CLI"
   run -0 mk agent-run AGENT_RUNTIME_REVIEW="$CLI"
+  has "$output" "sandbox: bwrap"
   same "$(landed)" 1
   same "$(git diff --name-only main^ main | xargs)" "1.txt tickets/1-work.md"
   same "$(requests "JSON.stringify(r.headers).includes('$KEY')")" true
   same "$(grep -cF 'searched as 1000 and found []' "$MODEL_LOG")" 2
+  [ "$CLI" != claude ] || same "$(requests 'r.headers["x-api-key"] + " " + r.headers["user-agent"].split("/")[0]')" "$KEY claude-cli"
   recorded_what_was_served
 
   has "$(logs -implement.log)" 'bash work.sh'
@@ -24,7 +26,10 @@ lands() {
   lacks "$(logs -implement.log)" '"type":'
   has "$(logs -implement.jsonl)" '"type":'
   # Redaction would hide a key that had come back out.
-  lacks "$output$(logs .log)$(logs .jsonl)" '[redacted]'
+  for text in "$KEY" '[redacted]'; do
+    lacks "$output" "$text"
+    same "$(grep -rlF -D skip "$text" "$PROJECT" "$HOME")" ""
+  done
 }
 
 gets_capabilities() {
@@ -53,42 +58,38 @@ gets_capabilities() {
   same "$(git show main:notes.md)" Notes
 }
 
-stops_at_a_bad_key() {
+# The project allows no repair, so the ticket lands only if no trouble has cost it an attempt.
+rides_out_trouble() {
+  # shellcheck disable=SC2016 # the sandbox expands it
+  echo 'git commit --allow-empty -m "Early-$RANDOM$RANDOM"' >early.sh
+  commit
   model FAKE_FAIL='{"status": 401}' && use_runtime "$CLI"
   run -1 kit_script run.ts
   has "$output" "refused $CLI with status 401 (fake 401); check $ACCOUNT"
-  same "$(queue_field 1 state)" ready
-}
 
-waits_for_a_reset() {
-  model FAKE_FAIL='{"status": 429, "headers": {"retry-after": "3"}, "times": 1}' && use_runtime "$CLI"
-  run -0 mk agent-run
-  has "$output" "$ACCOUNT has reached a usage limit"
-  same "$(landed)" 1
-  same "$(requests r.at | awk '{ print ($2 - $1 >= 3000) }')" 1
-  recorded_what_was_served
-}
-
-backs_off() {
-  model FAKE_FAIL='{"status": 500, "times": 2}' && use_runtime "$CLI"
-  run -0 mk agent-run
-  has "$output" "the provider of $ACCOUNT is failing (status 500"
-  same "$(landed)" 1
-}
-
-survives_a_cut() {
-  local early='{"shell": "git commit -q --allow-empty -m Early"}'
-  model FAKE_FAIL='{"cut": true, "after": 1, "times": 1}' FAKE_SCRIPT="[$early, {\"shell\": \"bash work.sh\"}, {\"text\": \"Done.\"}]"
+  rm "$MODEL_LOG"
+  model FAKE_SCRIPT='[{"shell": "bash early.sh"}, {"shell": "bash work.sh"}, {"text": "Done."}]' FAKE_FAIL='[
+    {"status": 429, "headers": {"retry-after": "3"}, "times": 1},
+    {"status": 500, "times": 2},
+    {"cut": true, "after": 1, "times": 1}]'
   use_runtime "$CLI"
   run -0 mk agent-run
-  same "$(landed) $(grep -c '"served":false' "$MODEL_LOG")" "1 1"
-  same "$(git log --format=%s main | grep -c '^Early$')" "$(grep -c '"results":0' "$MODEL_LOG")"
+  same "$(landed) $(grep -c '"served":false' "$MODEL_LOG")" "1 4"
+  has "$output" "$ACCOUNT has reached a usage limit"
+  same "$(requests r.at | awk '{ print ($2 - $1 >= 3000) }')" 1
+  has "$output" "the provider of $ACCOUNT is failing (status 500"
+
+  # Each commit that the model heard of is on main, and the first was made before the cut.
+  has "$(grep '"served":false' "$MODEL_LOG")" Early-
+  same "$(git log --format=%s main | grep '^Early-' | sort)" "$(grep -oE 'Early-[0-9]+' "$MODEL_LOG" | sort -u)"
+  # No refusal is metered. The cut reply is, by an estimate.
+  local spends served
+  spends=$(grep '"type":"spend"' .git/nightcrew/journal.jsonl) served=$(grep -c '"served":true' "$MODEL_LOG")
+  same "$(grep -c . <<<"$spends") $(grep -c '"estimated":true' <<<"$spends")" "$((served + 1)) 1"
+  same "$(grep -cF '{"input":100,"cacheRead":40,"cacheWrite":0,"output":20}' <<<"$spends")" "$served"
 }
 
 check() { bats_test_function --description "$2" -- "$1"; }
 check lands "promise 3: $CLI lands a ticket, never sees the key, and is metered and logged"
 check gets_capabilities "promise 4: $CLI gets the host's MCP server, skill and hook, and none of the branch's"
-check stops_at_a_bad_key "$CLI: a 401 stops the run with the fix, and costs no attempt"
-check waits_for_a_reset "$CLI: a 429 pauses the queue until its reset, and costs no attempt"
-check backs_off "$CLI: a 500 makes the queue back off, and costs no attempt"
-check survives_a_cut "$CLI: a stream that is cut midway loses no commit"
+check rides_out_trouble "$CLI: a 401 stops the run, a 429, a 500 and a cut stream are waited out, and none costs an attempt or a commit"
