@@ -16,6 +16,7 @@ teardown() { leave_backend; }
 
 cost() { mk agent-cost JSON=1 | node -p "const cost = JSON.parse(fs.readFileSync(0)); $1"; }
 calls() { grep -c . "$MODEL_LOG"; }
+held() { mk agent-queue JSON=1 | node -p 'JSON.parse(fs.readFileSync(0)).tickets.filter(({ state }) => state === "held").map(({ reason }) => JSON.stringify(reason)).join("\n")'; }
 
 # Runs the kit with its clock set to a local time, from where it keeps ticking.
 at_time() { FAKE_NOW=$1 NODE_OPTIONS="--require \"$KIT/test/support/clock.cjs\"" "${@:2}"; }
@@ -25,43 +26,31 @@ at_time() { FAKE_NOW=$1 NODE_OPTIONS="--require \"$KIT/test/support/clock.cjs\""
   agent <<<'review:*) call-model test-big && approve ;; *) call-model && call-model && save "$AGENT_TICKET.txt" ok ;;'
   run -0 mk agent-run
   has "${lines[0]}" "is billed to ANTHROPIC_API_KEY at 127.0.0.1:$PORT; metered spend stops at \$10.00 a ticket and \$50.00 a day"
-  same "$(cost 'JSON.stringify(cost.total.tokens)')" '{"input":600,"cacheRead":240,"cacheWrite":0,"output":120}'
-  same "$(cost '[cost.days, cost.tickets, cost.steps, cost.models].flat().map(({ name, usd }) => `${name}=${usd}`).join(" ")')" \
-    "$(date +%F)=6 1=3 2=3 implement=4 review=2 test-model=4 test-big=2"
+  same "$(cost 'JSON.stringify(cost.total.tokens) + "\n" +
+    [cost.days, cost.tickets, cost.steps, cost.models].flat().map(({ name, usd }) => `${name}=${usd}`).join(" ")')" \
+    '{"input":600,"cacheRead":240,"cacheWrite":0,"output":120}'$'\n'"$(date +%F)=6 1=3 2=3 implement=4 review=2 test-model=4 test-big=2"
   has "$(mk agent-cost | tr -s ' ')" 'Total 600 240 0 120 $6.00'
   has "$(mk agent-cost N=2 | tr -s ' ')" 'Total 300 120 0 60 $3.00'
 }
 
-@test "an unknown price is assumed, and never counted as zero" {
-  model
-  run -0 mk agent-run AGENT_PRICES=
-  has "$output" "test-model has no known price"
-  same "$(cost 'cost.total.usd > 0 && cost.total.approximate')" true
-}
-
-@test "promise 7: at a ticket's cap the gateway answers 403, and the ticket is held with its work" {
-  model && ticket 2
+@test "promise 7: at a ticket's cap the gateway answers 403, the ticket is held with its work, and an agent that keeps calling is stopped" {
+  model && ticket 2 && ticket 3
   agent <<'SH'
   implement:1) save 1.txt early; while call-model >"$SYNC/answer"; do :; done; exit 1 ;;
+  implement:3) while call-model; do :; done; for _ in $(seq 60); do sleep 1; call-model; done; reached survived ;;
 SH
   run -0 mk agent-run AGENT_MAX_TICKET_USD=2.50
-  same "$(calls)" 3
+  same "$(calls) $(landed)" "6 2"
   has "$(cat "$SYNC/answer")" "403"
-  has "$(queue_field 1 reason)" 'its spend of $3.00 has reached AGENT_MAX_TICKET_USD'
   same "$(git show agent/1:1.txt)" early
-  same "$(landed)" 2
+  [ ! -e "$SYNC/survived" ]
+  run -0 held
+  same "${#lines[@]}" 2
+  for line in "${lines[@]}"; do has "$line" 'its spend of $3.00 has reached AGENT_MAX_TICKET_USD'; done
 
   agent <<<'implement:1) call-model ;;'
   mk agent-requeue N=1 && mk agent-run AGENT_MAX_TICKET_USD=2.50
   same "$(landed)" "2 1"
-}
-
-@test "promise 7: an agent that keeps calling after a refusal is stopped" {
-  model
-  agent <<<'implement:1) for _ in $(seq 600); do call-model; sleep 0.1; done; reached survived ;;'
-  run -0 mk agent-run AGENT_MAX_TICKET_USD=1
-  same "$(calls) $(queue_field 1 state)" "1 held"
-  [ ! -e "$SYNC/survived" ]
 }
 
 @test "promise 7: at the daily cap the queue waits, across a restart, and carries on after midnight" {
@@ -78,33 +67,18 @@ SH
   same "$(cost 'cost.days.map(({ name, usd }) => `${name}=${usd}`).join(" ")')" "2030-05-01=2 2030-05-02=1"
 }
 
-@test "a usage limit pauses the queue until the reset, and costs no attempt" {
-  model FAKE_FAIL='{"status": 429, "headers": {"retry-after": "4"}, "times": 1}'
+@test "a usage limit, an overloaded provider and a cut reply are waited out, and cost no attempt and no commit" {
+  model FAKE_FAIL='[{"status": 429, "headers": {"retry-after": "4"}, "times": 1}, {"status": 529, "times": 1}, {"cut": true, "times": 1}]'
   ticket 2
+  agent <<<'implement:*) save "pass-$(grep -c . "$SYNC/passes").txt" early; call-model ;;'
   run -0 mk agent-run AGENT_REPAIRS=0
   has "$output" "ANTHROPIC_API_KEY has reached a usage limit"
-  same "$(landed)" "1 2"
   same "$(node -p 'const [a, b] = fs.readFileSync(0, "utf8").trim().split("\n").map((line) => JSON.parse(line)); b.at - a.at >= 4000' <"$MODEL_LOG")" true
-}
-
-@test "a long limit is remembered across a restart, and shows in the status" {
-  model FAKE_FAIL='{"status": 429, "headers": {"retry-after": "86400"}}'
-  mk agent-run && mk agent-run
-  same "$(calls) $(queue_field 1 state)" "1 ready"
-  has "$(mk agent-status)" "ANTHROPIC_API_KEY has reached a usage limit"
-}
-
-@test "an overloaded provider and a cut reply are waited out, and lose no commits" {
-  agent <<<'implement:*) [ -f early.txt ] || save early.txt "$RANDOM"; call-model && save "$AGENT_TICKET.txt" ok ;;'
-  model FAKE_FAIL='{"status": 529, "times": 1}'
-  run -0 mk agent-run AGENT_REPAIRS=0
   has "$output" "is failing (status 529"
-  ticket 2
-  model FAKE_FAIL='{"cut": true, "times": 1}'
-  run -0 mk agent-run AGENT_REPAIRS=0
   has "$output" "the reply was cut off"
-  same "$(git ls-files '*.txt' | xargs)" "1.txt 2.txt early.txt hello.txt"
-  same "$(passes)" "implement:1 implement:1 review:1 implement:2 implement:2 review:2"
+  same "$(landed)" "1 2"
+  same "$(passes)" "implement:1 implement:1 implement:1 implement:1 review:1 implement:2 review:2"
+  same "$(git ls-files 'pass-*' | xargs)" "pass-1.txt pass-2.txt pass-3.txt pass-4.txt pass-6.txt"
 }
 
 @test "a bad key stops the run with the fix, holds nothing, and is not quoted back to the agent" {
@@ -115,22 +89,30 @@ SH
   same "$(passes) $(queue_field 1 state)" "implement:1 ready"
 }
 
-@test "a fallback runtime takes over while the first is limited" {
-  model FAKE_FAIL='{"status": 429, "headers": {"retry-after": "3600"}}'
+@test "a fallback runtime takes over while the first is limited, and a long limit outlasts a restart and shows in the status" {
+  model FAKE_FAIL='{"status": 429, "headers": {"retry-after": "86400"}}'
   { sed -n 1p "$BATS_TEST_TMPDIR/agent.sh" && echo "# Provider: anthropic" && sed 1d "$BATS_TEST_TMPDIR/agent.sh"; } >"$SYNC/first.sh"
   agent <<<'implement:1) save 1.txt "$AGENT_MODEL" ;;'
   echo "# Provider: none" >>"$BATS_TEST_TMPDIR/agent.sh"
   mk agent-run AGENT_RUNTIME="$SYNC/first.sh" AGENT_RUNTIME_FALLBACK="$BATS_TEST_TMPDIR/agent.sh" AGENT_MODEL=usual AGENT_MODEL_FALLBACK=spare
   same "$(calls) $(cat 1.txt)" "1 spare"
+
+  ticket 2
+  mk agent-run AGENT_RUNTIME="$SYNC/first.sh"
+  same "$(calls) $(queue_field 2 state)" "1 ready"
+  has "$(mk agent-status)" "ANTHROPIC_API_KEY has reached a usage limit"
 }
 
-@test "a second review on another runtime must approve too" {
-  agent <<<'review:1) echo second >>"$SYNC/passes"; grep -q repair 1.txt && approve || report "{\"status\": \"changes\", \"issues\": [\"No\"]}" ;;'
+@test "a second review on another runtime must approve too, and its unknown price is assumed, never zero" {
+  model
+  agent <<<'review:1) call-model unheard-of; echo second >>"$SYNC/passes"; grep -q repair 1.txt && approve || report "{\"status\": \"changes\", \"issues\": [\"No\"]}" ;;'
   mv "$BATS_TEST_TMPDIR/agent.sh" "$SYNC/second.sh"
   agent </dev/null
-  mk agent-run AGENT_RUNTIME_SECOND_REVIEW="$SYNC/second.sh"
+  run -0 mk agent-run AGENT_RUNTIME_SECOND_REVIEW="$SYNC/second.sh"
   same "$(passes)" "implement:1 review:1 review:1 second repair:1 review:1 review:1 second"
   same "$(landed)" 1
+  has "$output" "unheard-of has no known price"
+  same "$(cost 'cost.total.usd > 0 && cost.total.approximate')" true
 }
 
 @test "promise 3: a pass's token is dead after the pass, and gates get none" {
