@@ -22,6 +22,8 @@ const run = await openRun(process.env.REPO ?? "");
 const backend = await createBackend(run, run.config.AGENT_SANDBOX);
 const isolates = backend.name !== "none";
 const MB = 1024 ** 2;
+/** For what the relay does over the backend's streams, which another user or kind of layer does not change. */
+const relayTest = (name: string, body: () => Promise<void>): unknown => process.env.IS_VARIANT || test(name, body);
 
 async function listen(server: Server): Promise<string> {
   await once(server.listen(0, "127.0.0.1").unref(), "listening");
@@ -80,21 +82,21 @@ test("/dev/stdout and /dev/stderr can be opened, and stdin is at its end", async
   assert.deepEqual([result, errors], [[0, "out\n"], "err\n"]);
 });
 
-test("arguments and variables arrive whole, however long or odd", async () => {
+relayTest("arguments and variables arrive whole, however long or odd", async () => {
   const odd = `-é '"$(x)\n\\${randomBytes(50_000).toString("hex")}`;
   assert.equal(await sandbox.sh('printf %s "$1$ODD"', { args: [odd], env: { ODD: odd } }), odd + odd);
 });
 
-test("a command that cannot start fails, and the sandbox lives on", async () => {
+relayTest("a command that cannot start fails, and the sandbox lives on", async () => {
   await assert.rejects(sandbox.sh("true", { env: { HUGE: "x".repeat(4 * MB) } }), /E2BIG/);
   assert.equal(await sandbox.sh("echo alive"), "alive\n");
 });
 
-test("a command need not read its input", async () => {
+relayTest("a command need not read its input", async () => {
   assert.equal(await sandbox.sh("echo done", { stdin: Readable.from([Buffer.alloc(8 * MB)]) }), "done\n");
 });
 
-test("large binary streams go both ways intact, and a host that is slow to read loses nothing", async () => {
+relayTest("large binary streams go both ways intact, and a host that is slow to read loses nothing", async () => {
   const connection = await openConnection(await backend.start("streams-0"), () => {});
   const through = async (script: string, sent: Buffer, stall?: () => Promise<unknown>): Promise<void> => {
     const hash = createHash("sha256");
@@ -117,7 +119,7 @@ test("large binary streams go both ways intact, and a host that is slow to read 
   }
 });
 
-test("a child that holds the output open, or floods it, does not hold up the command", async () => {
+relayTest("a child that holds the output open, or floods it, does not hold up the command", async () => {
   const [quiet, flood] = await Promise.all([
     outcome("sleep 300 & echo finished; exit 3"),
     outcome("yes & exit 4", { stdout: () => {} }),
@@ -156,7 +158,7 @@ if (isolates) {
   });
 }
 
-test("the gateway carries large and parallel traffic both ways", async () => {
+relayTest("the gateway carries large and parallel traffic both ways", async () => {
   await sandbox.put("client.cjs", kitFile("test/support/client.cjs"));
   for (const [how, port] of Object.entries(ports)) {
     assert.deepEqual(await outcome(`node client.cjs ${how} ${port} ${8 * MB} 2`), [0, `${how}: 2 intact\n`]);
