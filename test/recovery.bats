@@ -58,18 +58,18 @@ SH
   all_tidy
 }
 
-@test "promise 6: a pass that finished just before a crash is not paid for again" {
+@test "promise 6: crashes after a pass, before the base moves and before the branch is deleted repeat nothing, even with a torn journal" {
   crash_at before "index-pack --stdin --strict"
-  mk agent-run
-  same "$(passes)" "implement:1 review:1"
-  all_tidy
-}
+  same "$(passes)" implement:1
 
-@test "promise 6: a crash just before the base moves closes nothing, and the next start lands once" {
   crash_at before "merge -q --ff-only"
   has "$(cat tickets/1-work.md)" "status: ready-for-agent"
+  printf '{"v":1,"type":"pa' >>.git/nightcrew/journal.jsonl
+
+  crash_at before "update-ref -d refs/heads/agent/1"
   mk agent-run
   same "$(passes)" "implement:1 review:1"
+  has "$(mk agent-report)" "1  Ticket 1"
   all_tidy
 }
 
@@ -84,27 +84,12 @@ SH
   all_tidy
 }
 
-@test "promise 6: a crash before the branch is deleted leaves only that to do" {
-  crash_at before "update-ref -d refs/heads/agent/1"
-  mk agent-run
-  all_tidy
-}
-
 @test "promise 6: with the state folder gone, git still keeps a ticket from landing twice" {
   crash_at after "merge -q --ff-only"
   rm -rf .git/nightcrew
   mk agent-run
   same "$(passes)" "implement:1 review:1"
   mkdir -p .git/nightcrew/tmp
-  all_tidy
-}
-
-@test "a torn last line in the journal loses nothing before it" {
-  mk agent-run DRY_RUN=1
-  printf '{"v":1,"type":"pa' >>.git/nightcrew/journal.jsonl
-  mk agent-run
-  same "$(passes)" "implement:1 review:1"
-  has "$(mk agent-report)" "1  Ticket 1"
   all_tidy
 }
 
