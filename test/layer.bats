@@ -51,50 +51,53 @@ is_reused_then_replaced() {
   same "$(stored) $(pins)" "1 $(git rev-parse main)"
 }
 
-@test "a Docker layer is used again, and replaced when a manifest changes" { is_reused_then_replaced docker; }
-
 @test "a rootless Podman layer is used again, and replaced when a manifest changes" { is_reused_then_replaced rootless-podman; }
 
 @test "a bubblewrap layer is used again, and replaced when a manifest changes" { is_reused_then_replaced user-bwrap; }
 
-@test "with AGENT_SETUP_INPUTS, setup runs only when one of them or a manifest changes" {
-  use_backend bwrap
-  setting 'AGENT_SETUP_INPUTS=schema/**'
-  agent <<<'implement:1) echo work >1.txt ;;'
-  mk agent-run
+@test "with AGENT_SETUP_INPUTS, setup runs again only for an input, variable or command, and what it writes is not the agent's work" {
+  export FLAVOUR=one
+  setting 'AGENT_SETUP_INPUTS=schema/**' AGENT_ENV=FLAVOUR
+  leaves_out_setups_output bwrap
   same "$(landed) $(setups)" "1 []"
   mkdir schema && change schema/a.sql table
   mk gates
   same "$(setups)" "[] []"
-}
 
-@test "a new setup command or variable gets a new layer" {
-  use_backend bwrap
-  mk agent-build
+  FLAVOUR=two
+  has "$(mk gates 2>&1)" preparing
   has "$(mk gates AGENT_SETUP='bash ./setup.sh' 2>&1)" preparing
-  setting AGENT_ENV=FLAVOUR
-  FLAVOUR=one mk agent-build
-  has "$(FLAVOUR=two mk gates 2>&1)" preparing
 }
 
-gives_no_stale_green() {
-  use_backend "$1"
-  echo 'mkdir -p installed/.locked/in && chmod a-w installed/.locked' >>setup.sh && commit
-  mk gates
+install_read_only_folder() { echo 'mkdir -p installed/.locked/in && chmod a-w installed/.locked' >>setup.sh && commit; }
+
+dropping_a_dependency_is_red() {
   git switch -qc agent/1 && change requirements.txt right && git switch -q main
   run -1 kit_script steps/gates.ts N=1
   has "$output" "left"
   has "$output" "uses failed"
+}
+
+gives_no_stale_green() {
+  use_backend "$1"
+  install_read_only_folder
+  mk gates
+  dropping_a_dependency_is_red
   same "$(setups)" "$2"
 }
 
-@test "promise 1: a branch that drops a dependency is red in Docker" { gives_no_stale_green docker "[] [download]"; }
+@test "promise 1: a Docker layer is used again, replaced when a manifest changes, and red for a branch that drops a dependency" {
+  install_read_only_folder
+  is_reused_then_replaced docker
+  dropping_a_dependency_is_red
+  same "$(setups)" "[] [left download tool] [] [download]"
+}
 
 @test "promise 1: a branch that drops a dependency is red in bubblewrap" { gives_no_stale_green bwrap "[] [download]"; }
 
 @test "promise 1: a branch that drops a dependency is red with no sandbox" { gives_no_stale_green none "[] []"; }
 
-@test "sandboxes start after the base is rewritten and the layer's commit is pruned, and never see that commit" {
+@test "a layer is built again when its commit is dropped, which no sandbox then sees, or pruned, or its files are deleted" {
   use_backend bwrap
   change dropped.md private
   local dropped
@@ -109,14 +112,10 @@ gives_no_stale_green() {
   git for-each-ref --format='delete %(refname)' refs/nightcrew | git update-ref --stdin
   git reflog expire --expire=now --all && git gc -q --prune=now
   run ! git cat-file -e "$dropped"
-  mk agent-run
-  same "$(landed) $(stored)" "1 1"
-}
-
-@test "a layer that is deleted under a running launcher is built again" {
-  use_backend bwrap
   in_background start.ts FOREGROUND=1
   eventually grep -q 'landed on main' "$SYNC/out"
+  same "$(landed) $(stored)" "1 1"
+
   rm -rf "$HOME"/.cache/nightcrew/*/*/layers/*
   ticket 2
   eventually grep -q '\[2\] landed on main' "$SYNC/out"
@@ -148,8 +147,6 @@ SCRIPT
   mk agent-run
   same "$(git diff --name-only main~ main | xargs)" "tickets/1-work.md two"
 }
-
-@test "what setup writes in the layer is not taken for the agent's work" { leaves_out_setups_output bwrap; }
 
 @test "what setup writes with no sandbox is not taken for the agent's work" { leaves_out_setups_output none; }
 
