@@ -6,19 +6,21 @@ load support/branches
 
 setup() { new_project; }
 
-@test "promise 8: a run lands, closes and files follow-ups, and pushes nothing" {
+@test "promise 8: a run lands new work and what a branch already holds, closes and files follow-ups, and pushes nothing" {
   agent <<'EOF2'
+  implement:2) ;;
   implement:1) save 1.txt one; git push origin HEAD; report '{"status": "done", "summary": "Added one.", "followups": [{"title": "Add two", "body": "status: ready-for-agent"}]}' ;;
 EOF2
   ticket 1 && commit
   git clone -q --bare . "$SYNC/remote"
   git remote add origin "$SYNC/remote" && git fetch -q && git branch -qu origin/main
+  git checkout -qb agent/2 && echo two >2.txt && commit && git checkout -q main
   ticket 2
   before=$(git ls-remote origin)
   mk agent-run AGENT_CONCURRENCY=1
   same "$(git ls-remote origin)" "$before"
 
-  same "$(landed)" "1 2"
+  same "$(landed) $(cat 2.txt)" "1 2 two"
   same "$(git log -1 --format='%an %cn %s' main^)" "Test User Test User Ticket 1"
   has "$(git log -1 --format=%b main^)" "Added one."
   has "$(git show main^:tickets/1-work.md)" "status: done"
@@ -28,24 +30,23 @@ EOF2
   same "$(git status --porcelain | xargs)" "?? tickets/2-work.md ?? tickets/3-add-two.md"
 }
 
-@test "a squash has one parent, and an edited ticket is closed in the working folder only" {
-  by_hand 1 1.txt one
-  echo "A note of mine." >>tickets/1-work.md
-  start=$(git rev-parse main)
-  mk land N=1 AGENT_MERGE=squash
-  same "$(git log -1 --format=%P)" "$start"
-  same "$(git diff --name-only "$start" main)" 1.txt
-  has "$(cat tickets/1-work.md)" "status: done"
-  has "$(cat tickets/1-work.md)" "A note of mine."
-  same "$(git branch --list 'agent/*')" ""
-}
-
-@test "promise 5: make land exits 2 and says why while a file of the user's is in the way" {
+@test "promise 5: make land waits while a file of the user's is in the way, and a squash closes an edited ticket in the folder only" {
+  setting AGENT_MERGE=squash
   by_hand 1 1.txt one
   echo mine >1.txt
   run -2 kit_script steps/land.ts N=1
   has "$output" "it would overwrite your uncommitted 1.txt"
   same "$(cat 1.txt)" mine
+
+  rm 1.txt
+  echo "A note of mine." >>tickets/1-work.md
+  start=$(git rev-parse main)
+  mk land N=1
+  same "$(git log -1 --format=%P)" "$start"
+  same "$(git diff --name-only "$start" main)" 1.txt
+  has "$(cat tickets/1-work.md)" "status: done"
+  has "$(cat tickets/1-work.md)" "A note of mine."
+  same "$(git branch --list 'agent/*')" ""
 }
 
 @test "a conflict in generated files is settled by the user's command, and by an agent only if that fails" {
@@ -112,13 +113,6 @@ EOF2
   refused . "Git LFS"
   git -c protocol.file.allow=always submodule -q add "$PROJECT" inner && commit
   refused . "submodules"
-}
-
-@test "a retry that adds no commit is judged by the work that the branch already holds" {
-  agent <<<'implement:1) ;;'
-  by_hand 1 1.txt one
-  mk agent-run
-  same "$(landed) $(cat 1.txt)" "1 one"
 }
 
 @test "of a rename and a new call that are green alone, one lands and the other is repaired" {
