@@ -42,7 +42,7 @@ keeps_the_host_out_of_reach() {
   write_look
   echo canary-committed >committed.md
   echo .env >>.gitignore
-  echo "GATE_LOOK=bash look.sh" >>agent.config
+  echo "GATE_LOOK=test ! -f token || bash look.sh" >>agent.config
   ticket 1
   ticket 2
   commit
@@ -89,9 +89,15 @@ allowed http: 1 intact."
   same "$(grep -c . "$MODEL_LOG")" 1
 }
 
-@test "promise 2: the host and its keys (promise 3) are out of reach in Docker" { keeps_the_host_out_of_reach docker; }
+@test "promise 2: the host and its keys (promise 3) are out of reach in Docker, with limits, a label, an init and no mounts" {
+  keeps_the_host_out_of_reach docker
+  is_confined
+}
 
-@test "promise 2: the host and its keys (promise 3) are out of reach in Podman" { keeps_the_host_out_of_reach podman; }
+@test "promise 2: the host and its keys (promise 3) are out of reach in Podman, with limits, a label, an init and no mounts" {
+  keeps_the_host_out_of_reach podman
+  is_confined
+}
 
 @test "promise 2: the host and its keys (promise 3) are out of reach in rootless Podman" { keeps_the_host_out_of_reach rootless-podman; }
 
@@ -132,20 +138,19 @@ SCRIPT
 
 @test "promise 2: hooks, filters and drivers planted in bubblewrap run nothing on the host" { runs_nothing_planted bwrap; }
 
+# Follows keeps_the_host_out_of_reach, whose layer and green base it uses.
 is_confined() {
-  use_backend "$1"
-  ticket 1
-  commit
+  ticket 3
   setting AGENT_MEMORY=512m
   agent <<'SCRIPT'
-  implement:1)
+  implement:3)
     cd /sys/fs/cgroup && echo "limits: $(cat memory.max memory/memory.limit_in_bytes pids.max pids/pids.max 2>/dev/null | xargs)"
     sleep 300
     ;;
 SCRIPT
   in_background run.ts
   eventually grep -r ^limits: .git/nightcrew/logs
-  has "$(logs 1-implement)" "limits: 536870912 4096"
+  has "$(logs 3-implement)" "limits: 536870912 4096"
   local format='{{len .Mounts}} {{.HostConfig.NetworkMode}} {{.HostConfig.Privileged}} {{.HostConfig.Init}}' id
   id=$("$BACKEND" ps -q --filter "label=nightcrew.project=$(project_id)" | head -1)
   same "$("$BACKEND" inspect --format "$format" "$id")" "0 none false true"
@@ -153,7 +158,3 @@ SCRIPT
   wait "$PID" || true
   same "$("$BACKEND" ps -aq --filter "label=nightcrew.project=$(project_id)")" ""
 }
-
-@test "promise 2: a Docker container has limits, a label, an init and no mounts" { is_confined docker; }
-
-@test "promise 2: a Podman container has limits, a label, an init and no mounts" { is_confined podman; }
