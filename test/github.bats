@@ -49,10 +49,10 @@ AGENT
   setting AGENT_LAND=pr AGENT_IDLE_SLEEP=1
   api POST issues '{"title": "Add a Makefile", "labels": ["ready-for-agent"]}'
   mk agent-run
-  has "$(api GET pulls/2 '' it.body)" "Closes #1"
   has "$(api GET issues/1/comments '' 'it.at(-1).body')" "/pull/2"
-
-  has "$(api GET pulls/2 '' it.body)" $'A person must approve this**, because of:\n\n- Makefile'
+  body=$(api GET pulls/2 '' it.body)
+  has "$body" "Closes #1"
+  has "$body" $'A person must approve this**, because of:\n\n- Makefile'
 
   api PUT pulls/2/merge '{}'
   has "$(mk agent-run)" "1  Add a Makefile"
@@ -80,13 +80,14 @@ AGENT
   fake_github
   api POST issues '{"title": "Work", "labels": ["ready-for-agent"]}'
   in_background start.ts FOREGROUND=1 AGENT_LAND=pr AGENT_SELF_MERGE=never AGENT_IDLE_SLEEP=1
-  says() { has "$(api GET issues/1/comments '' 'it[0].body')" "$1"; }
+  says() { has "$(api_json GET issues/1/comments)" "$1"; }
   eventually says "it waits for a person"
   api POST /_/faults '{"match": "PATCH .*/comments/", "status": 503}'
   api POST issues/2/labels '{"labels": ["human-takeover"]}'
   eventually grep -q "progress note was not written" "$SYNC/out"
   api DELETE /_/faults
   eventually says "a person has taken over"
+  has "$(api GET issues/1/comments '' 'it[0].body')" "a person has taken over"
 }
 
 @test "the launcher takes up a newly labelled issue, idles on 304s, and is paused from the status issue" {
@@ -98,7 +99,7 @@ AGENT
   in_background start.ts FOREGROUND=1 AGENT_STATUS_ISSUE=1 AGENT_IDLE_SLEEP=1
   eventually grep -q paused "$SYNC/out"
   api POST issues/2/labels '{"labels": ["ready-for-agent"]}'
-  idles() { [ "$(api GET /_/requests '' 'it.slice(-6).every(({ status }) => status === 304)')" = true ]; }
+  idles() { same "$(api_json GET /_/requests | grep -o '"status":[0-9]*,"counted"' | tail -6 | grep -c 304)" 6; }
   eventually idles
   [ ! -e "$SYNC/passes" ]
 

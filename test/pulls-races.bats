@@ -6,7 +6,6 @@ load support/engines
 load support/github/fake
 load support/pulls
 
-setup() { pull_project; }
 teardown() { leave_backend; }
 
 # Starts a run, and returns while it gates the first tree that has that file.
@@ -19,7 +18,7 @@ while_gating() {
 carry_on() { touch "$SYNC/go" && wait "$PID"; }
 
 @test "promise 6: make land on a pull request that a person has merged opens no other" {
-  mk agent-run AGENT_SELF_MERGE=never
+  published_project
   api PUT pulls/1/merge '{"merge_method": "squash"}'
   api DELETE git/refs/heads/agent/1
   mk land N=1
@@ -28,7 +27,7 @@ carry_on() { touch "$SYNC/go" && wait "$PID"; }
 }
 
 @test "promise 1: make land merges into no other base, and replaces a pull request that was closed" {
-  mk agent-run AGENT_SELF_MERGE=never
+  published_project
   remote branch release main
   api PATCH pulls/1 '{"base": "release"}'
   run ! mk land N=1
@@ -41,6 +40,7 @@ carry_on() { touch "$SYNC/go" && wait "$PID"; }
 }
 
 @test "promise 8: held work that is taken off the queue during its gates is not pushed" {
+  pull_project
   agent <<<'implement:1) save Makefile all: ;;'
   while_gating Makefile
   rm tickets/1-work.md
@@ -49,7 +49,7 @@ carry_on() { touch "$SYNC/go" && wait "$PID"; }
 }
 
 @test "an @agent comment made during the last gates is served before the merge" {
-  mk agent-run AGENT_SELF_MERGE=never
+  published_project
   green
   while_gating 1.txt
   api POST issues/1/comments '{"body": "@agent wait, rename it"}'
@@ -58,7 +58,7 @@ carry_on() { touch "$SYNC/go" && wait "$PID"; }
 }
 
 @test "a branch that has to be up to date is brought up to date" {
-  mk agent-run AGENT_SELF_MERGE=never
+  published_project
   api PUT branches/main/protection '{"required_status_checks": {"strict": true}}'
   colleague main other.txt theirs
   green && mk agent-run
@@ -66,6 +66,7 @@ carry_on() { touch "$SYNC/go" && wait "$PID"; }
 }
 
 @test "a rate limit is not taken for a token that may not read checks" {
+  published_project
   api POST /_/faults '{"match": "check-runs", "status": 403, "headers": {"retry-after": "600"}}'
   run mk agent-run
   has "$output" "rate limit"

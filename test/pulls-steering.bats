@@ -8,9 +8,8 @@ load support/github/fake
 load support/pulls
 
 setup() {
-  pull_project
+  published_project
   setting AGENT_SELF_MERGE=never AGENT_CONCURRENCY=1
-  mk agent-run
   : >"$SYNC/passes"
 }
 

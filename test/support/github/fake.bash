@@ -8,21 +8,33 @@ fake_github() {
   git init -q --bare -b main "$REMOTE"
   git remote add origin "$REMOTE"
   git push -qu origin main
+  serve_github
+}
+
+# Starts a fake with no issues or pull requests, over $REMOTE.
+serve_github() {
   cd "$KIT" || return
   serve node scripts/load.cjs "$KIT"/test/support/github/server.ts "$REMOTE"
   cd "$PROJECT" || return
   export GITHUB_API_URL=http://127.0.0.1:$PORT GITHUB_REPOSITORY=acme/shop GH_TOKEN=token-kit
 }
 
+# [AS=login] api_json METHOD PATH [JSON] prints the answer. bash makes the request itself, so this is cheap enough to poll.
+api_json() (
+  export LC_ALL=C
+  local path=$2 body=${3-} answer
+  [[ $path == /* ]] || path=/repos/acme/shop/$path
+  exec 9<>"/dev/tcp/127.0.0.1/${GITHUB_API_URL##*:}" || exit
+  printf '%s %s HTTP/1.0\r\nauthorization: token token-%s\r\nx-scene: 1\r\ncontent-length: %s\r\n\r\n%s' \
+    "$1" "$path" "${AS:-owner}" "${#body}" "$body" >&9
+  answer=$(cat <&9)
+  [[ $answer == 'HTTP/1.1 2'* ]] || { echo "$1 $path: $answer" >&2 && exit 1; }
+  sed $'1,/^\r$/d' <<<"$answer"
+)
+
 # [AS=login] api METHOD PATH [JSON] [EXPRESSION] acts as the owner, and is not logged, paged or faulted.
 api() {
-  node --input-type=module -e '
-    const [login, method, path, body, expression] = process.argv.slice(1);
-    const url = new URL(path, process.env.GITHUB_API_URL + "/repos/acme/shop/");
-    const headers = { authorization: "token token-" + login, "x-scene": "1" };
-    const response = await fetch(url, { method, headers, body: body || undefined });
-    const it = JSON.parse((await response.text()) || "null");
-    if (!response.ok) throw new Error(response.status + " " + it.message);
-    if (expression) console.log(String(eval(expression)));
-  ' "${AS:-owner}" "$@"
+  local answer
+  answer=$(api_json "$@") || return
+  [ -z "${4-}" ] || node -p "const it = JSON.parse(fs.readFileSync(0)); String($4)" <<<"$answer"
 }
