@@ -9,10 +9,10 @@ setup() {
   ticket 1
 }
 
-# A copy of the kit with no packages, in $COPY.
+# A copy of the kit with no packages, in $COPY. tsx caches what it compiles by path, so the copies take turns in one place.
 copy_kit() {
-  COPY=$BATS_TEST_TMPDIR/$1
-  mkdir -p "$COPY"
+  COPY="$BATS_FILE_TMPDIR/Ann's  kit (new)"
+  rm -rf "$COPY" && mkdir "$COPY"
   (cd "$KIT" && cp -R Makefile package.json package-lock.json tsconfig.json agents lib scripts "$COPY")
 }
 
@@ -84,7 +84,7 @@ CASES
 }
 
 @test "a fresh kit under an awkward path installs its packages once, and again when the lockfile changes" {
-  copy_kit "Ann's  kit (new)"
+  copy_kit
   stand_in npm "echo \"\$*\" >>'$SYNC/npm'; echo added; mkdir -p node_modules; ln -sf '$KIT'/node_modules/* node_modules; touch node_modules/.package-lock.json"
   run -0 --separate-stderr make -f "$COPY/Makefile" agent-queue JSON=1
   same "$(node -p 'JSON.parse(process.argv[1]).tickets[0].id' "$output")" 1
@@ -97,7 +97,7 @@ CASES
 }
 
 @test "packages that were installed by hand are kept if they are current, and installed again if not" {
-  copy_kit kit
+  copy_kit
   stand_in npm "echo \"\$*\" >>'$SYNC/npm'"
   mkdir "$COPY/node_modules" && ln -s "$KIT"/node_modules/* "$COPY/node_modules"
   cp "$KIT/node_modules/.package-lock.json" "$COPY/node_modules"
@@ -110,7 +110,7 @@ CASES
 }
 
 @test "a failed install, an old git and an old Node each end in one clear line" {
-  copy_kit kit
+  copy_kit
   stand_in npm "exit 1"
   run -1 bash "$COPY/scripts/exec.sh" help.ts
   has "${lines[1]}" "nightcrew: npm ci failed"
@@ -126,7 +126,7 @@ CASES
   run -0 mk
   while read -r target; do has "$output" "  $target "; done < <(sed -n '/^## /,$s/^\([a-z-]*\): .*(run).*/\1/p' "$KIT/Makefile")
 
-  copy_kit kit
+  copy_kit
   ln -s "$KIT/node_modules" "$COPY/node_modules"
   printf '%s\n' '// Summary: Say hello' '// Usage: make agent-hello [TO=<name>]' >"$COPY/scripts/hello.ts"
   printf '\n## Mine\nagent-hello: ; $(run) hello.ts' >>"$COPY/Makefile"
