@@ -8,31 +8,29 @@ setup() { new_project; }
 
 teardown() { stop_launcher; }
 
-@test "make gates names the commit, and says that edits are left out" {
+@test "promise 1: make gates judges a commit, not edits, and a green is kept for its tree, gates, setup and variables alone" {
+  runs_after() { mk gates "$@" >/dev/null 2>&1 && gate_runs; }
   run -0 --separate-stderr kit_script steps/gates.ts
   same "$output" "green: main at $(git rev-parse --short=8 main)"
+  same "$(gate_runs)" 1
+  git commit -q --allow-empty -m "The same tree"
   echo BAD >hello.txt
   run -0 kit_script steps/gates.ts
   has "$output" "uncommitted edits are left out"
-  commit
-  run -1 kit_script steps/gates.ts
-  has "$output" "hello.txt:BAD"
-  has "$output" "red: main at $(git rev-parse --short=8 main)"
-}
+  same "$(gate_runs)" 1
 
-@test "promise 1: a green is kept for its tree, gates, setup and variables, and for nothing else" {
-  runs_after() { mk gates "$@" >/dev/null 2>&1 && gate_runs; }
-  same "$(runs_after)" 1
-  git commit -q --allow-empty -m "The same tree"
-  same "$(runs_after)" 1
   same "$(runs_after FRESH=1)" 2
   setting GATE_LINT=true
   same "$(runs_after)" 3
   setting AGENT_SETUP=true AGENT_ENV=FLAVOUR
   same "$(runs_after)" 4
-  same "$(FLAVOUR=mint runs_after)" 5
-  echo more >hello.txt && commit
-  same "$(runs_after)" 6
+  export FLAVOUR=mint
+  same "$(runs_after)" 5
+
+  commit
+  run -1 kit_script steps/gates.ts
+  has "$output" "hello.txt:BAD"
+  has "$output" "red: main at $(git rev-parse --short=8 main)"
 }
 
 @test "promise 1: make land gates the merged commit, and a red one does not land" {
@@ -46,24 +44,20 @@ teardown() { stop_launcher; }
   same "$(landed)" ""
 }
 
-@test "promise 1: what a gate changes is seen by no later gate, and does not land" {
-  setting 'GATE_TEST=echo tidy >1.txt; git commit -qam Tidy' 'GATE_LATER=grep -q one 1.txt'
+@test "promise 1: a flake is run again, what a gate changes reaches no later gate or landing, and what has landed is not gated" {
+  setting "GATE_FLAKY=! mkdir $SYNC/flaked" 'GATE_CHANGE=echo tidy >1.txt; git commit -qam Tidy' 'GATE_LATER=grep -q one 1.txt'
   by_hand 1 1.txt one
   mk land N=1
+  same "$(landed) after $(gate_runs)" "1 after 2"
   same "$(git show main:1.txt)" one
+  run -1 kit_script steps/gates.ts N=1
+  has "$output" "ticket 1 has already landed"
 }
 
 @test "promise 7: a gate gets no stdin, and one that hangs is red" {
   setting 'GATE_TEST=! read -r line' 'GATE_HANG=sleep 600' AGENT_GATE_TIMEOUT=3
   run -1 kit_script steps/gates.ts <<<"typed"
   has "$output" "hang failed: timed out after 3 s"
-}
-
-@test "a flake is run again, and lands" {
-  setting "GATE_FLAKY=! mkdir $SYNC/flaked"
-  by_hand 1 1.txt one
-  mk land N=1
-  same "$(landed) after $(gate_runs)" "1 after 2"
 }
 
 @test "branches that wait together land in one gate run, and a red one is found among them" {
@@ -101,8 +95,8 @@ EOF2
   ticket 1 && ticket 2 && commit
   run -0 kit_script run.ts
   same "$(landed)" ""
-  has "$(queue_field 1 reason)" "test is still red"
-  has "$(queue_field 2 reason)" "a person must approve: Makefile"
+  has "$(grep 'held: ' tickets/1-work.md)" "test is still red"
+  has "$(grep 'held: ' tickets/2-work.md)" "a person must approve: Makefile"
   has "$output" "make land N=2"
   run -1 kit_script steps/land.ts N=1
   run -0 kit_script steps/land.ts N=2
@@ -130,14 +124,6 @@ EOF2
   eventually grep -q "status: done" tickets/1-work.md
 }
 
-@test "make gates N= says so when the ticket has already landed" {
-  ticket 1
-  by_hand 1 1.txt one
-  mk land N=1
-  run -1 kit_script steps/gates.ts N=1
-  has "$output" "ticket 1 has already landed"
-}
-
 # shellcheck disable=SC2016 # the scripted agent expands it
 @test "a hold stops saying reviewed and green once its branch conflicts or changes" {
   agent <<<'implement:* | repair:*) save Makefile "$RANDOM$RANDOM:" ;;'
@@ -146,8 +132,8 @@ EOF2
   mk agent-repair N=3
   mk land N=1
   run -2 kit_script steps/land.ts N=2
-  for id in 2 3; do
-    lacks "$(queue_field $id reason)" "reviewed and green"
-    has "$(queue_field $id reason)" "make agent-requeue N=$id"
-  done
+  run -0 mk agent-queue JSON=1
+  lacks "$output" "reviewed and green"
+  has "$output" "make agent-requeue N=2"
+  has "$output" "make agent-requeue N=3"
 }
