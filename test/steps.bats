@@ -9,7 +9,13 @@ setup() {
   commit
 }
 
-@test "a ticket lands through the single-step targets alone" {
+@test "a ticket lands through the single-step targets alone, and a step that comes too early or too late pays for no agent" {
+  for target in agent-review agent-repair agent-resolve land gates; do
+    run ! mk "$target" N=1
+    has "$output" "agent/1 has no work on it yet; run make agent-implement N=1"
+  done
+  [ ! -e "$SYNC/passes" ]
+
   has "$(mk agent-spawn N=1)" "next: make agent-implement N=1"
   same "$(git rev-parse agent/1)" "$(git rev-parse main)"
   has "$(mk agent-implement N=1)" "next: make agent-review N=1"
@@ -22,6 +28,19 @@ setup() {
   has "$(git show main:tickets/1-work.md)" "status: done"
   same "$(git status --porcelain)" ""
   same "$(git branch --list 'agent/*')" ""
+
+  for target in agent-implement land agent-requeue; do
+    has "$(mk "$target" N=1)" "already landed"
+  done
+  same "$(landed) $(passes)" "1 implement:1 review:1"
+}
+
+@test "promise 6: an agent's words cannot close another issue once the base is pushed" {
+  agent <<<'implement:1) echo ok >1.txt; git add -A; git commit -qm "Fixes #7"; report "{\"status\": \"done\", \"summary\": \"Closes #8.\"}" ;;'
+  mk agent-implement N=1 && mk land N=1
+  same "$(landed) $(cat 1.txt)" "1 ok"
+  lacks "$(git log)" "Fixes #7"
+  has "$(git log)" "Closes issue #8."
 }
 
 @test "repair and resolve work by hand, and each step names the next" {
@@ -45,33 +64,8 @@ EOF2
   same "$(git show main:hello.txt)" both
 }
 
-@test "a step that needs work on the branch says so, and pays for no agent" {
-  for target in agent-review agent-repair agent-resolve land gates; do
-    run ! mk "$target" N=1
-    has "$output" "agent/1 has no work on it yet; run make agent-implement N=1"
-  done
-  [ ! -e "$SYNC/passes" ]
-}
-
 @test "a step whose ticket needs a person exits 2" {
   agent <<<'implement:1) report "{\"status\": \"blocked\", \"summary\": \"Which colour?\"}" ;;'
   run -2 kit_script steps/implement.ts N=1
   has "$(cat tickets/1-work.md)" "Which colour?"
-}
-
-@test "a landed ticket is not worked or landed again by hand" {
-  mk agent-run
-  for target in agent-implement land agent-requeue; do
-    has "$(mk "$target" N=1)" "already landed"
-  done
-  same "$(landed)" 1
-  same "$(passes)" "implement:1 review:1"
-}
-
-@test "promise 6: an agent's words cannot close another issue once the base is pushed" {
-  agent <<<'implement:1) echo ok >1.txt; git add -A; git commit -qm "Fixes #7"; report "{\"status\": \"done\", \"summary\": \"Closes #8.\"}" ;;'
-  mk agent-implement N=1 && mk land N=1
-  same "$(landed) $(cat 1.txt)" "1 ok"
-  lacks "$(git log)" "Fixes #7"
-  has "$(git log)" "Closes issue #8."
 }
