@@ -7,12 +7,14 @@ import { baseCommit, fileAt, tipOf } from "./git/repo.ts";
 import { FRESH } from "./progress.ts";
 import { type Entry, planQueue } from "./queue.ts";
 import type { Run } from "./run.ts";
-import { branchOf, isSameTicket, named, type Problem, slugOf, type Ticket } from "./trackers/ticket.ts";
+import { branchOf, isSameTicket, type Listing, named, type Problem, slugOf, type Ticket } from "./trackers/ticket.ts";
 
 export interface Queue {
   base: string;
   entries: Entry[];
   problems: Problem[];
+  /** What the tracker said. */
+  listing: Listing;
 }
 
 export function lockName(ticket: { id: string }): string {
@@ -57,7 +59,7 @@ export async function readQueue(run: Run): Promise<Queue> {
       taken: taken.size > 0 && taken.has(lockName(ticket)),
     };
   });
-  return { base, entries, problems: listing.problems };
+  return { base, entries, problems: listing.problems, listing };
 }
 
 /** The ticket that `N=` names. */

@@ -25,7 +25,12 @@ export class Refused extends Failure {}
  * merge lacks, and `git bundle create` fails when nothing is new.
  */
 export function packOf(repo: Repo, commits: string[], known?: string): Readable {
-  const git = stream(repo, repo.sh, "git pack-objects -q --revs --stdout --delta-base-offset");
+  // A few commits are sent sooner than they are compared for deltas.
+  const git = stream(
+    repo,
+    repo.sh,
+    `git pack-objects -q --revs --stdout --delta-base-offset${known ? " --window=0" : ""}`,
+  );
   git.stdin.end(`${[...commits, ...(known ? [`^${known}`] : [])].join("\n")}\n`);
   return git.stdout;
 }

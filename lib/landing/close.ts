@@ -1,6 +1,5 @@
 // What follows a landing. Each part is safe to repeat, so the next start can finish what a crash cut short.
 
-import { changes } from "../git/changes.ts";
 import { moveBranch } from "../git/checkout.ts";
 import { landedOn } from "../git/landed.ts";
 import { baseCommit, short } from "../git/repo.ts";
@@ -21,7 +20,8 @@ export async function closeLanded(
   const { repo, tracker, journal } = run;
   const now = await current(run, ticket);
   // If the commit set the status, a file that still says otherwise belongs to another branch of the user's.
-  const isSet = tracker.files && (await changes(repo, `${commit}^`, commit)).some(({ path }) => path === now?.file);
+  const fileIn = async (at: string): Promise<string | undefined> => (await repo.objects.find(`${at}:${now?.file}`))?.id;
+  const isSet = tracker.files && now && (await fileIn(`${commit}^`)) !== (await fileIn(commit));
   const progress = journal.progress(ticket);
   const isAskedMore = await reopen(run, ticket.id, progress.request?.fingerprint ?? progress.fingerprint, commit);
   if (now && now.status !== "done" && !isSet && !isAskedMore) await tracker.update(now, "done");

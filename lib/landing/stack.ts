@@ -102,13 +102,11 @@ async function closingEdit(
   tree: string,
 ): Promise<Change[]> {
   if (!tracker.closed || isOwn || config.AGENT_LAND === "pr" || file.startsWith("../")) return [];
-  const [, mode] = /^(100\d+) /.exec(await repo.sh`git ls-tree ${tree} -- ${file}`) ?? [];
+  const { stdout } = await repo.sh.try`git ls-tree ${tree} -- ${file} && git hash-object -- ${file}`;
+  const [, mode, here] = /^(100\d+) .*\n(\w*)/.exec(stdout) ?? [];
   // It is missing if the user has switched to a branch that does not have it.
-  const unchanged =
-    mode &&
-    (!existsSync(join(repo.root, file)) ||
-      (await repo.sh.ok`test "$(git hash-object -- ${file})" = "$(git rev-parse ${`${base}:${file}`})"`));
-  if (!unchanged) return [];
+  const unchanged = !existsSync(join(repo.root, file)) || here === (await repo.objects.find(`${base}:${file}`))?.id;
+  if (!mode || !unchanged) return [];
   const input = tracker.closed(file, (await fileAt(repo, tree, file)) ?? "");
   return [{ path: file, status: "M", mode, object: await repo.sh.with({ input })`git hash-object -w --stdin` }];
 }

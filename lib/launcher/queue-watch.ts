@@ -1,17 +1,16 @@
-// Reading the queue starts git, which costs more than all else that an idle launcher does. This reads it only on a change.
+// Reading the queue costs more than all else that an idle launcher does. This reads it only on a change.
 
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Run } from "../run.ts";
 import { type Queue, readQueue } from "../tickets.ts";
-import type { Listing } from "../trackers/ticket.ts";
 
 /** For whatever the stamp cannot see. */
 const MAX_AGE_MS = 30_000;
 
 export class QueueWatch {
-  private last?: { queue: Queue; listing: Listing; stamp: string; at: number };
+  private last?: { queue: Queue; stamp: string; at: number };
 
   constructor(private readonly run: Run) {}
 
@@ -21,11 +20,11 @@ export class QueueWatch {
 
   async read(): Promise<Queue> {
     const { run, last } = this;
-    // Both are taken first, so that a change during the read is seen by the next one.
-    const [stamp, listing] = [this.stamp(), await run.tracker.list()];
-    const isSame = last?.stamp === stamp && isDeepStrictEqual(last.listing, listing);
-    if (last && isSame && performance.now() - last.at < MAX_AGE_MS) return last.queue;
-    this.last = { queue: await readQueue(run), listing, stamp, at: performance.now() };
+    // It is taken first, so that a change during the read is seen by the next one.
+    const stamp = this.stamp();
+    const mayStand = last?.stamp === stamp && performance.now() - last.at < MAX_AGE_MS;
+    if (mayStand && isDeepStrictEqual(last.queue.listing, await run.tracker.list())) return last.queue;
+    this.last = { queue: await readQueue(run), stamp, at: performance.now() };
     return this.last.queue;
   }
 

@@ -33,6 +33,7 @@ export class Layers {
   private current?: { base: string; layer: Layer };
   private turn: Promise<unknown> = Promise.resolve();
   private readonly pins: string;
+  private maxBehind = MAX_COMMITS_BEHIND;
 
   /** `run` is the whole run's, so that stopping one ticket does not stop a build that others wait for. */
   constructor(
@@ -74,13 +75,14 @@ export class Layers {
     const { code, stdout } = await repo.sh.try`git rev-list --count --left-right ${`${commit}...${base}`}`;
     const [dropped, behind = 0] = stdout.split("\t").map(Number);
     // A layer with commits that the user has dropped would keep showing them to agents.
-    if (code !== 0 || dropped !== 0 || behind > MAX_COMMITS_BEHIND) return false;
+    if (code !== 0 || dropped !== 0 || behind > this.maxBehind) return false;
     const isInput = isSetupInput(config);
     return !this.runsSetup() || !(await changes(repo, commit, base)).some(({ path }) => isInput(path));
   }
 
   private async build(commit: string): Promise<Layer> {
     const { run, backend } = this;
+    const began = performance.now();
     say(`preparing a warm layer of ${run.repo.base} at ${short(commit)}`);
     await using sandbox = await Sandbox.start(backend, new Gateway(run.config));
     await sandbox.sh(inside("clone"), {
@@ -99,6 +101,8 @@ export class Layers {
     await run.repo.sh`git update-ref ${this.pins + name} ${commit}`;
     await sandbox.freeze(name);
     await this.prune([name, this.current?.layer.name]);
+    // Each sandbox pays for the commits that the layer lacks, so n of them cost about n² / 3 ms in all. A quick build is worth it sooner.
+    this.maxBehind = Math.min(Math.sqrt(3 * (performance.now() - began)) + 20, MAX_COMMITS_BEHIND);
     return { name, commit, warm: this.runsSetup() && !red, failed: red };
   }
 

@@ -16,6 +16,7 @@ import { introOf, labelsFor, PROPOSED, proposalText } from "./proposal.ts";
 import { hasLabel, idKey, isErrandId, type Listing, type Problem, type Ticket, type Tracker } from "./ticket.ts";
 
 const MAX_PROPOSAL = 20_000;
+const LONG_LIST = 20;
 
 /** Whether the repository keeps tickets in files. A folder of source code that is named tickets/ does not count. */
 export function hasTicketFiles(root: string, config: Config): boolean {
@@ -46,6 +47,7 @@ export function fileTracker(root: string, config: Config): Tracker {
   // The launcher looks every second, so a file is parsed again only when it has changed.
   let parsed = new Map<string, Parsed & { stamp: string }>();
   let listing: Listing | undefined;
+  let listedAt = 0;
 
   function parse(layout: Layout, file: string): Ticket | Problem {
     try {
@@ -55,21 +57,33 @@ export function fileTracker(root: string, config: Config): Tracker {
     }
   }
 
+  function stampOf(layout: Layout, file: string): string | undefined {
+    const stat = statIfAny(`${root}/${file}`);
+    return stat && !stat.isFile() ? undefined : `${stat?.ino} ${stat?.size} ${stat?.ctimeMs} ${layout.stamp}`;
+  }
+
+  /** A ticket is read before each step. In a long list, the others' files are left to the look of the last second. */
+  function justListed(id: string): Ticket | undefined {
+    if (parsed.size < LONG_LIST || performance.now() - listedAt > 1000) return undefined;
+    const ticket = listing?.tickets.find((it) => it.id === id);
+    const known = ticket && parsed.get(ticket.file);
+    return known && known.stamp === stampOf(known.layout, ticket.file) ? ticket : undefined;
+  }
+
   async function list(): Promise<Listing> {
     const now: typeof parsed = new Map();
     for (const layout of findLayouts(root, config)) {
       for (const folder of layout.folders) layouts.set(folder, layout);
       for (const file of layout.folders.flatMap((folder) => ticketFiles(root, folder))) {
-        const stat = statIfAny(`${root}/${file}`);
-        if (stat && !stat.isFile()) continue;
-        const stamp = `${stat?.ino} ${stat?.size} ${stat?.ctimeMs} ${layout.stamp}`;
+        const stamp = stampOf(layout, file);
+        if (!stamp) continue;
         const known = parsed.get(file);
         if (known?.stamp !== stamp) listing = undefined;
         now.set(file, known?.stamp === stamp ? known : { stamp, layout, result: parse(layout, file) });
       }
     }
     if (!listing || now.size !== parsed.size) listing = collate([...now.values()]);
-    parsed = now;
+    [parsed, listedAt] = [now, performance.now()];
     return listing;
   }
 
@@ -80,6 +94,8 @@ export function fileTracker(root: string, config: Config): Tracker {
     list,
 
     async read(id) {
+      const unchanged = justListed(id);
+      if (unchanged) return unchanged;
       const { tickets, problems } = await list();
       const ticket = finder(tickets)(id);
       const problem = problems.find((it) => idKey(it.id ?? "") === idKey(id) || it.file === id);

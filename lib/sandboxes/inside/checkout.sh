@@ -5,7 +5,7 @@ set -euo pipefail
 branch=$1 commit=$2 base=$3 base_commit=$4 layer=${5-}
 git() { command git -c core.hooksPath=/dev/null "$@"; }
 
-[ "$commit $base_commit" = "$layer $layer" ] || git unpack-objects -q
+[ "$commit $base_commit" = "$layer $layer" ] || git index-pack --stdin --threads=1 >/dev/null
 # This looks only at the files that differ, where a checkout would look at every one.
 update() { [ "$commit" = "$layer" ] || git read-tree -m -u "$layer" "$commit" 2>/dev/null; }
 if [ -z "$layer" ] || ! update; then git read-tree --reset -u "$commit"; fi
