@@ -128,8 +128,7 @@ lands_tickets() {
 @test "npx installs from a git URL into a path with a space, and updates from there" {
   npx_install "git+file://$SOURCE"
   lend_packages .nightcrew
-  commit "Install"
-  # So these are the files that land tickets, at this same path, in the tests above.
+  lands_tickets
   has "$(make sync-template)" "No file to update from git+file://$SOURCE"
   echo '{"name": "shop", "version": "1.0.0"}' >package.json
   run -0 with_npm npm pack --dry-run --json
