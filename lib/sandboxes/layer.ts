@@ -97,6 +97,7 @@ export class Layers {
       red = await check(run, sandbox, log, "setup", run.config.AGENT_SETUP);
       await sandbox.sh(inside("after-setup"));
     }
+    await sandbox.sh(inside("settle"));
     const name = this.nameFor(commit) + (red ? "-failed" : "");
     await run.repo.sh`git update-ref ${this.pins + name} ${commit}`;
     await sandbox.freeze(name);
