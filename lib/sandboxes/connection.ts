@@ -65,8 +65,11 @@ export async function openConnection(
   }).on("error", ignore);
   session.once("connect", () => session.setLocalWindowSize(2 ** 22));
   child.on("close", () => session.destroy());
-  const request = (path: string, headers: Env = {}): ClientHttp2Stream =>
-    session.request({ ":method": "POST", ":path": path, ...headers }).on("error", ignore);
+  const request = (path: string, headers: Env = {}): ClientHttp2Stream => {
+    const stream = session.request({ ":method": "POST", ":path": path, ...headers }).on("error", ignore);
+    // Node 20 sends freed memory for a batch of writes that ends in an empty one, as an HTTP reply can.
+    return Object.assign(stream, { _writev: undefined });
+  };
 
   async function close(): Promise<void> {
     child.stdin.destroy();
@@ -87,8 +90,7 @@ export async function openConnection(
     const stream = request("/accept").once("response", () => {
       if (++open < MAX_CONNECTIONS) accept();
       stream.once("close", () => open-- === MAX_CONNECTIONS && accept());
-      // Node 20 sends freed memory for a batch of writes that ends in an empty one, as an HTTP reply can.
-      serve(Object.assign(stream, { _writev: undefined }));
+      serve(stream);
     });
   }
 
