@@ -26,7 +26,10 @@ function workspace(): Repository {
 }
 
 const script = (work: Repository, name: string, ...args: string[]): Buffer =>
-  execFileSync("bash", ["-c", inside(name), name, ...args], { cwd: work.root, stdio: "pipe" });
+  execFileSync("bash", ["-c", (name === "export" ? inside("bundling") : "") + inside(name), name, ...args], {
+    cwd: work.root,
+    stdio: "pipe",
+  });
 const exported = (work: Repository): Buffer => script(work, "export", "agent/1", base);
 
 function bundle(work: Repository, commit: string, objects?: string[]): Buffer {

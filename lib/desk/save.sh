@@ -7,9 +7,6 @@
 set -euo pipefail
 branch=refs/heads/$1
 shift
-git() { command git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c commit.gpgSign=false "$@"; }
-export GIT_AUTHOR_NAME="Nightcrew agent" GIT_AUTHOR_EMAIL=nightcrew@localhost
-export GIT_COMMITTER_NAME=$GIT_AUTHOR_NAME GIT_COMMITTER_EMAIL=$GIT_AUTHOR_EMAIL
 
 is_settled() {
   [[ $(git symbolic-ref -q HEAD) = "$branch" && ! -d .git/rebase-merge && ! -d .git/rebase-apply && -z $(git ls-files -u) ]]
@@ -17,8 +14,7 @@ is_settled() {
 
 if [ "$TAKE" = edits ] && is_settled; then
   rm -f .git/index.lock
-  git add -A
-  if [ -f .git/MERGE_HEAD ] || ! git diff --cached --quiet; then git commit -q -m "Commit the edits left in a shell"; fi
+  commit_edits "Commit the edits left in a shell"
 fi
 work=$(git rev-parse -q --verify "$branch" || echo "$1")
 
@@ -34,6 +30,4 @@ if [ "$TAKE" = strays ]; then
   fi
 fi
 
-# `git bundle create` refuses to write a bundle with no commits.
-printf '# v2 git bundle\n%s refs/nightcrew/work\n\n' "$work"
-{ echo "$work" && printf '^%s\n' "$@"; } | git pack-objects -q --revs --stdout
+print_bundle "$work" "$@"

@@ -31,7 +31,7 @@ export async function exportWork(
   const written = finished(capped.pipe(file));
   written.catch(() => capped.destroy(new Outage("a bundle could not be written; is the disk full?")));
   try {
-    await sandbox.must(script, { args: [branch, ...known], env }, capped);
+    await sandbox.must(inside("bundling") + script, { args: [branch, ...known], env }, capped);
   } catch (error) {
     file.destroy();
     // What failed on the host, such as a full disk, is no reason to give up the work.

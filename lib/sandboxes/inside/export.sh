@@ -3,9 +3,6 @@
 set -euo pipefail
 branch=refs/heads/$1
 shift
-git() { command git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c commit.gpgSign=false "$@"; }
-export GIT_AUTHOR_NAME="Nightcrew agent" GIT_AUTHOR_EMAIL=nightcrew@localhost
-export GIT_COMMITTER_NAME=$GIT_AUTHOR_NAME GIT_COMMITTER_EMAIL=$GIT_AUTHOR_EMAIL
 
 has_markers() {
   local file
@@ -20,10 +17,7 @@ commit_leftovers() {
   rm -f .git/index.lock .git/HEAD.lock ".git/$branch.lock"
   if [ -d .git/rebase-merge ] || [ -d .git/rebase-apply ]; then git rebase --abort >&2 || git am --abort >&2; fi
   if has_markers; then git reset -q --merge || git reset -q --hard; fi
-  git add -A
-  # The env files that a stack copied in, should the agent have forced them into git.
-  [ ! -s .git/nightcrew-env ] || git update-index --force-remove -z --stdin <.git/nightcrew-env
-  if [ -f .git/MERGE_HEAD ] || ! git diff --cached --quiet; then git commit -q -m "Commit the edits that the agent left"; fi
+  commit_edits "Commit the edits that the agent left"
 
   # It may also have left its branch. Work in both places is merged, and where they clash, the place it ended in wins.
   if [ "$(git symbolic-ref -q HEAD || true)" != "$branch" ] && git rev-parse -q --verify "$branch" >/dev/null; then
@@ -48,6 +42,4 @@ if [ "$head" = "$(git rev-parse -q --verify refs/nightcrew/replay)" ]; then
   exit 1
 fi
 
-# `git bundle create` needs a ref, and refuses a bundle with no commits. A bundle is only this header and a pack.
-printf '# v2 git bundle\n%s refs/nightcrew/work\n\n' "$head"
-{ echo "$head" && printf '^%s\n' "$@"; } | git pack-objects -q --revs --thin --delta-base-offset --stdout
+print_bundle "$head" "$@"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Write stdin to the path given, and keep that file out of commits. export.sh reads the list in .git/nightcrew-env.
+# Write stdin to the path given, and keep that file out of commits. bundling.sh reads the list in .git/nightcrew-env.
 set -euo pipefail
 
 mkdir -p -- "$(dirname -- "$1")"
