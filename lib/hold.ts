@@ -1,8 +1,9 @@
-// Handing a ticket to a person, and taking it back.
+// Setting a ticket back: to a person and from them again, to a wait, or to another pass.
 
+import type { Red } from "./events.ts";
 import { release } from "./queue.ts";
 import type { Run } from "./run.ts";
-import { oneLine, say } from "./terminal.ts";
+import { oneLine, say, some } from "./terminal.ts";
 import { current } from "./tickets.ts";
 import { branchOf, type Ticket } from "./trackers/ticket.ts";
 
@@ -44,4 +45,16 @@ export function noteWaiting(
   if (run.journal.progress(ticket).waiting === reason) return;
   run.journal.append({ type: "waiting", ticket: ticket.id, reason });
   if (!quietly) say(reason, ticket);
+}
+
+/** Its next step is then a repair. */
+export function noteRed(run: Run, ticket: Ticket, commit: string, red: Red): void {
+  run.journal.append({ type: "red", ticket: ticket.id, commit, red });
+  say(`red: ${red.gate}, ${red.reason}`, ticket);
+}
+
+/** Its next step is then a resolve. */
+export function noteConflict(run: Run, ticket: Ticket, files: string[]): void {
+  run.journal.append({ type: "conflict", ticket: ticket.id, files });
+  say(`conflicts with ${run.repo.base} in ${some(files)}`, ticket);
 }

@@ -200,3 +200,8 @@ function inWords(event: TicketEvent): string | undefined {
 export function isInPull({ next, pull, approved }: Progress): boolean {
   return next === "land" && pull?.state === "open" && pull.head === approved;
 }
+
+/** An approval is for one commit and one wording of the ticket. */
+export function isApproved(progress: Progress, ticket: { fingerprint: string }, tip: string | undefined): boolean {
+  return tip === progress.approved && ticket.fingerprint === progress.fingerprint;
+}

@@ -11,7 +11,7 @@ import { tipOf } from "../../lib/git/repo.ts";
 import { hold } from "../../lib/hold.ts";
 import type { AgentSlot } from "../../lib/launcher/crew.ts";
 import { ticketProblem } from "../../lib/preflight.ts";
-import { stageOf } from "../../lib/progress.ts";
+import { isApproved, stageOf } from "../../lib/progress.ts";
 import type { Run } from "../../lib/run.ts";
 import { whileQueued } from "../../lib/tickets.ts";
 import { branchOf, type Ticket } from "../../lib/trackers/ticket.ts";
@@ -42,8 +42,7 @@ export async function takeStep(run: Run, ticket: Ticket, slot: AgentSlot): Promi
 
   // From here on, whatever needs an agent goes back to the launcher, which starts this path again when one is free.
   slot.free();
-  // An approval is for one commit and one wording of the ticket.
-  if (tip === progress.approved && ticket.fingerprint === progress.fingerprint && !hasFollowUp) await land(run, ticket);
+  if (isApproved(progress, ticket, tip) && !hasFollowUp) await land(run, ticket);
   else run.journal.append({ type: "outdated", ticket: ticket.id });
   return false;
 }

@@ -12,7 +12,7 @@ import type { Extra, Step } from "../../lib/config/schema.ts";
 import { tipOf } from "../../lib/git/repo.ts";
 import { hold } from "../../lib/hold.ts";
 import type { AgentSlot } from "../../lib/launcher/crew.ts";
-import { type Progress, stageOf } from "../../lib/progress.ts";
+import { isApproved, type Progress, stageOf } from "../../lib/progress.ts";
 import { beginReport } from "../../lib/record/story-report.ts";
 import type { Run } from "../../lib/run.ts";
 import { whileQueued } from "../../lib/tickets.ts";
@@ -50,7 +50,7 @@ export function extraStep(progress: Progress, ticket: Ticket, tip: string | unde
     latest[step]?.outcome === "done" && latest[step].number > ((after && latest[after]?.number) ?? 0);
 
   if (stageOf(progress) === "land") {
-    if (tip !== progress.approved || ticket.fingerprint !== progress.fingerprint) return undefined;
+    if (!isApproved(progress, ticket, tip)) return undefined;
     // A review that was run by hand has come before the verdict.
     const writers: Step[] = ["tests", "implement", "repair", "resolve"];
     if (latest.refine && !writers.every((step) => isDone("accept", step))) return "accept";

@@ -5,7 +5,7 @@
 import { ticketCommand } from "../../lib/by-hand.ts";
 import { short } from "../../lib/git/repo.ts";
 import { checkSigning } from "../../lib/git/supported.ts";
-import { hold, noteWaiting } from "../../lib/hold.ts";
+import { hold, noteConflict, noteRed, noteWaiting } from "../../lib/hold.ts";
 import { closeLanded } from "../../lib/landing/close.ts";
 import { Lander, type Outcome } from "../../lib/landing/lander.ts";
 import { localPorts } from "../../lib/landing/local.ts";
@@ -13,7 +13,7 @@ import { excerptOf } from "../../lib/log.ts";
 import { checkGates } from "../../lib/preflight.ts";
 import { perRun, type Run } from "../../lib/run.ts";
 import { readiness, trialLander } from "../../lib/tasks/ready.ts";
-import { print, say, some } from "../../lib/terminal.ts";
+import { print, some } from "../../lib/terminal.ts";
 import { workOf } from "../../lib/tickets.ts";
 import { named, type Ticket } from "../../lib/trackers/ticket.ts";
 import { gateBase, gates } from "./gates.ts";
@@ -38,12 +38,10 @@ export async function land(run: Run, ticket: Ticket, byHand: boolean = false): P
       else await closeLanded(run, ticket, outcome.commit, job.tip);
       break;
     case "red":
-      run.journal.append({ type: "red", ticket: ticket.id, commit: outcome.commit, red: outcome.red });
-      say(`red: ${outcome.red.gate}, ${outcome.red.reason}`, ticket);
+      noteRed(run, ticket, outcome.commit, outcome.red);
       break;
     case "conflict":
-      run.journal.append({ type: "conflict", ticket: ticket.id, files: outcome.files });
-      say(`conflicts with ${run.repo.base} in ${some(outcome.files)}`, ticket);
+      noteConflict(run, ticket, outcome.files);
       break;
     case "held":
       await hold(

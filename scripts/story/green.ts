@@ -3,19 +3,18 @@
 import { Waiting } from "../../lib/failure.ts";
 import { baseCommit } from "../../lib/git/repo.ts";
 import { matcher } from "../../lib/globs.ts";
+import { noteConflict, noteRed } from "../../lib/hold.ts";
 import type { Run } from "../../lib/run.ts";
-import { say, some } from "../../lib/terminal.ts";
 import { workOf } from "../../lib/tickets.ts";
 import type { Ticket } from "../../lib/trackers/ticket.ts";
 import { gateBase, gates, trialMerge } from "../steps/gates.ts";
 
 /** If it is not, the ticket is sent to repair or to resolve. */
 export async function isGreen(run: Run, ticket: Ticket): Promise<boolean> {
-  const { repo, journal, config } = run;
+  const { repo, config } = run;
   const { commit: merged, conflicts, docs } = await trialMerge(run, ticket);
   if (!conflicts.every(matcher(config.AGENT_GENERATED))) {
-    journal.append({ type: "conflict", ticket: ticket.id, files: conflicts });
-    say(`conflicts with ${repo.base} in ${some(conflicts)}`, ticket);
+    noteConflict(run, ticket, conflicts);
     return false;
   }
   // The lander settles a conflict in generated files, and gates the result.
@@ -23,7 +22,6 @@ export async function isGreen(run: Run, ticket: Ticket): Promise<boolean> {
   const red = docs ?? (await gates(run, commit, false, [ticket.id]));
   if (!red) return true;
   if (!docs && !run.mendsBase && (await gateBase(run, await baseCommit(repo)))) throw new Waiting("the base is red");
-  journal.append({ type: "red", ticket: ticket.id, commit, red });
-  say(`red: ${red.gate}, ${red.reason}`, ticket);
+  noteRed(run, ticket, commit, red);
   return false;
 }
