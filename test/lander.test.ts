@@ -25,6 +25,7 @@ function model(batchSize = 8, slots = 2, pause: () => Promise<unknown> = tick) {
   const world = { base: "base", runs: [] as string[], faults: [] as string[] };
   const ports: Ports<string> = {
     batchSize,
+    gatesAhead: true,
     freeSlots: () => slots - limit.activeCount - limit.pendingCount,
     async begin() {
       await pause();
@@ -115,6 +116,31 @@ test("a green batch takes one gate run, and AGENT_BATCH limits it", async () => 
   const { world, land } = model(3);
   await land("a", "b", "c", "d");
   assert.deepEqual(world.runs, ["base a b c", "base a b c d"]);
+});
+
+test("an idle slot gates the next batch ahead, but not straight after a red", async () => {
+  const { world, ports, land } = model(2);
+  const { move } = ports;
+  const moves: string[] = [];
+  ports.move = (base, tip, jobs) => move(base, tip, jobs).finally(() => moves.push(jobs.join("")));
+  await land("a", "b", "c", "d", "e");
+  assert.deepEqual(
+    [world.runs, moves],
+    [
+      ["base a b", "base a b c d", "base a b c d e"],
+      ["abcd", "e"],
+    ],
+  );
+  await land("red");
+  await land("f", "g", "h", "i", "j");
+  assert.deepEqual(moves.slice(3), ["fg", "hij"]);
+});
+
+test("promise 1: a batch that is gated ahead does not carry a red one below it", async () => {
+  const { ports, land } = model(1);
+  const { gates } = ports;
+  ports.gates = async (commit) => (commit === "base a" ? RED : gates(commit));
+  assert.deepEqual(await land("a", "b"), ["red", "landed"]);
 });
 
 test("only the culprit's prefix is run a second time", async () => {

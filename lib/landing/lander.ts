@@ -17,6 +17,8 @@ export type Merged = { kind: "merged"; commit: string; holds: string[] };
 /** All of the lander's I/O. */
 export interface Ports<Job> {
   batchSize: number;
+  /** Whether idle gate slots may take further batches, each stacked on the one before. */
+  gatesAhead: boolean;
   freeSlots(): number;
   /** Looks at the base, once for each batch. */
   begin(): Promise<{ base: string; merge(job: Job, onto: string): Promise<Merged | Outcome> }>;
@@ -45,6 +47,7 @@ const MAX_FLAKES = 3;
 export class Lander<Job> {
   private readonly line: Waiter<Job>[] = [];
   private busy = false;
+  private wasGreen = true;
 
   constructor(private readonly ports: Ports<Job>) {}
 
@@ -64,7 +67,7 @@ export class Lander<Job> {
       let affected = this.line;
       try {
         const { base, merge } = await this.ports.begin();
-        const batch = this.line.splice(0, this.line[0]?.alone ? 1 : this.ports.batchSize);
+        const batch = this.line.splice(0, this.room);
         const { stack, later } = await this.stack(batch, base, merge);
         affected = [...stack.map(({ waiter }) => waiter), ...later];
         this.line.unshift(...(await this.gateAndMove(stack, base)), ...later);
@@ -73,6 +76,13 @@ export class Lander<Job> {
       }
     }
     this.busy = false;
+  }
+
+  /** How many to stack. A batch that is gated ahead is wasted on a red below it, so that is tried only after a green. */
+  private get room(): number {
+    const { batchSize, gatesAhead, freeSlots } = this.ports;
+    if (this.line[0]?.alone) return 1;
+    return batchSize * (gatesAhead && this.wasGreen ? Math.max(1, freeSlots()) : 1);
   }
 
   private async stack(
@@ -111,7 +121,9 @@ export class Lander<Job> {
       stack.length,
       (length) => this.ports.gates(tipOf(length)),
       this.ports.freeSlots,
+      this.ports.batchSize,
     );
+    this.wasGreen = green === stack.length;
     const waiters = stack.map(({ waiter }) => waiter);
     const jobs = waiters.slice(0, green).map(({ job }) => job);
     const moved = await this.ports.move(base, tipOf(green), jobs);

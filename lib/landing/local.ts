@@ -25,6 +25,7 @@ export function localPorts(run: Run, gates: Gates, gateBase: Gates): Ports<Job> 
   return {
     // In a dry run nothing lands, so a branch must not be blamed for what another would have brought.
     batchSize: run.dryRun ? 1 : config.AGENT_BATCH,
+    gatesAhead: !run.dryRun && config.AGENT_LAND === "local",
     freeSlots: () => gateSlots.concurrency - gateSlots.activeCount - gateSlots.pendingCount,
     gates: (commit, fresh) => gates(run, commit, fresh),
 
