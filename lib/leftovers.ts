@@ -43,7 +43,7 @@ export async function leftInBackend(run: Run, name: string, all: boolean): Promi
   const store = engine ? containerBackend(engine, "", project, "") : folders(name, project);
   const [dead, existing, stored] = [await leftSandboxes(run, store), await store.sandboxes(), await store.layers()];
   const sandboxes = dead.map(
-    (id): Leftover => ({ kind: "sandbox", name: `${name} ${id}`, remove: () => store.remove(id) }),
+    (id): Leftover => ({ kind: "sandbox", name: `${name} ${id}`, remove: () => store.remove([id]) }),
   );
 
   const pinned = (await pins(run)).flatMap(([backend, layer = ""]) => (backend === name ? layer : []));

@@ -78,7 +78,7 @@ export async function recoverPass(run: Run, id: string): Promise<void> {
   if (!sandbox) return void record(run, open, { outcome: "interrupted" });
   sandbox.precious = true;
   // An agent that lost its gateway with the launcher exits too, but not with 0.
-  const exit = await sandbox.sh('head -c 4 "$1/exit" 2>/dev/null || true', { args: [passFolder(sandbox, open)] });
+  const exit = await sandbox.read(`${passFolder(sandbox, open)}/exit`, 4);
   await collect(run, sandbox, open, { interrupted: exit.trim() !== "0" }).catch((error) => {
     if (!(error instanceof SandboxLost)) throw error;
     sandbox.precious = false;
@@ -139,7 +139,8 @@ export function leftScratch({ repo }: Run): string[] {
 
 export async function sweep(run: Run): Promise<void> {
   const { backend } = await run.sandboxes();
-  await Promise.all((await leftSandboxes(run, backend)).map(backend.remove));
+  const left = await leftSandboxes(run, backend);
+  if (left.length > 0) await backend.remove(left);
   for (const path of leftScratch(run)) rmSync(path, { recursive: true, force: true });
   pruneLogs(run.repo.state);
 }

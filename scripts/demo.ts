@@ -9,7 +9,7 @@ import { SCHEMA } from "../lib/config/schema.ts";
 import { KIT } from "../lib/kit.ts";
 import { openRun, type Run } from "../lib/run.ts";
 import { engineShell } from "../lib/sandboxes/container.ts";
-import { sandboxesRemoved } from "../lib/sandboxes/sandbox.ts";
+import { sandboxesRemoved } from "../lib/sandboxes/removal.ts";
 import { shell } from "../lib/shell.ts";
 import { print } from "../lib/terminal.ts";
 import { runQueue } from "./run.ts";

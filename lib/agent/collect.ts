@@ -32,8 +32,7 @@ export function passFolder(sandbox: Sandbox, started: Started): string {
 }
 
 export async function collect(run: Run, sandbox: Sandbox, started: Started, ending: Ending): Promise<Pass> {
-  const args = [`${passFolder(sandbox, started)}/report.json`, String(MAX_REPORT_BYTES + 1)];
-  const report = parseReport(await sandbox.sh('[ ! -f "$1" ] || head -c "$2" "$1" || true', { args }));
+  const report = parseReport(await sandbox.read(`${passFolder(sandbox, started)}/report.json`, MAX_REPORT_BYTES + 1));
   const interrupted = ending.interrupted && !report;
   const result = isWriter(started.step)
     ? await work(run, sandbox, started, report, { ...ending, interrupted })

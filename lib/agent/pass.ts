@@ -24,7 +24,7 @@ import { Transcript } from "./transcript.ts";
 import { Watch } from "./watch.ts";
 
 // The `exit` file tells a later process, after a crash, that the agent had finished.
-const LAUNCH = 'chmod +x "$1"/adapter*; "$1"/adapter* <"$1/prompt.md"; code=$?; echo "$code" >"$1/exit"; exit "$code"';
+const LAUNCH = '"$1"/adapter* <"$1/prompt.md"; code=$?; echo "$code" >"$1/exit"; exit "$code"';
 
 export async function runAgent(
   run: Run,
@@ -57,7 +57,7 @@ export async function runAgent(
   const prompt = await buildPrompt(run, ticket, workspace, step, values, templates);
   await Promise.all([
     // Node reads a script by its extension.
-    sandbox.put(`${folder}/adapter${extname(adapter.path)}`, adapter.script),
+    sandbox.put(`${folder}/adapter${extname(adapter.path)}`, adapter.script, 0o755),
     sandbox.put(`${folder}/prompt.md`, prompt),
     installCapabilities(run, sandbox, folder),
   ]);

@@ -25,11 +25,11 @@ export class Refused extends Failure {}
  * merge lacks, and `git bundle create` fails when nothing is new.
  */
 export function packOf(repo: Repo, commits: string[], known?: string): Readable {
-  // A few commits are sent sooner than they are compared for deltas.
+  // A few commits are sent sooner than they are compared for deltas, or compressed.
   const git = stream(
     repo,
     repo.sh,
-    `git pack-objects -q --revs --stdout --delta-base-offset${known ? " --window=0" : ""}`,
+    `git pack-objects -q --revs --stdout --delta-base-offset${known ? " --window=0 --compression=0" : ""}`,
   );
   git.stdin.end(`${[...commits, ...(known ? [`^${known}`] : [])].join("\n")}\n`);
   return git.stdout;

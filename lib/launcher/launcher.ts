@@ -10,6 +10,7 @@ import type { Entry } from "../queue.ts";
 import { liftDocsReds } from "../record/docs-gate.ts";
 import { reconcile, sweep } from "../recover.ts";
 import type { Run } from "../run.ts";
+import { sparesOf } from "../sandboxes/spares.ts";
 import { say } from "../terminal.ts";
 import { Awake } from "./awake.ts";
 import { Backoff } from "./backoff.ts";
@@ -101,6 +102,7 @@ export class Launcher {
       throw error;
     } finally {
       clearInterval(tidying);
+      sparesOf(run).want(false);
       if (!this.isBusy && existsSync(run.repo.gitDir)) await this.debrief.atEnd();
       this.awake.set(false);
       // Writing would bring back a repository that has been deleted.
@@ -125,6 +127,7 @@ export class Launcher {
       const found = await this.turn();
       const isIdle = found === "empty" || found === "stalled";
       if (isIdle && plan.forever) void this.debrief.startIfDue();
+      sparesOf(run).want(this.isBusy);
       this.awake.set(found === "busy" || this.hasChore);
       if (found === "empty") void this.chore.startIfDue();
 

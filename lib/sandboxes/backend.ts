@@ -23,7 +23,7 @@ export interface Backend {
   reopen(sandbox: string): Promise<Launch>;
   /** Turns a stopped sandbox into a layer. */
   freeze(sandbox: string, layer: string): Promise<void>;
-  remove(sandbox: string): Promise<void>;
+  remove(sandboxes: string[]): Promise<void>;
   /** Does nothing while a sandbox still uses the layer. */
   removeLayer(layer: string): Promise<void>;
   /** Those of this repository. */

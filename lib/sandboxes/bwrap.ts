@@ -74,7 +74,7 @@ export async function bwrapBackend(repo: Repo, project: string, wanted: Wanted):
     if (!layer || overlays !== undefined) return reopen(sandbox);
     overlays = await shell({ seconds: 20 }).ok`${(await reopen(sandbox, ["true"])).argv}`;
     if (overlays) return reopen(sandbox);
-    await store.remove(sandbox);
+    await store.remove([sandbox]);
     return start(sandbox, layer);
   }
 

@@ -4,7 +4,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { type ClientHttp2Stream, connect, type IncomingHttpHeaders } from "node:http2";
 import { unescape as decoded } from "node:querystring";
-import { Duplex, PassThrough, Readable, type Writable } from "node:stream";
+import { addAbortSignal, Duplex, PassThrough, Readable, type Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { Failure, lastLine, Outage } from "../failure.ts";
 import { type Env, killGroup } from "../shell.ts";
@@ -23,9 +23,11 @@ export interface Job {
 export interface Connection {
   /** The loopback port, inside the sandbox, that leads to the gateway. */
   port: number;
+  isOpen(): boolean;
   /** Resolves to the exit code. */
   run(job: Job): Promise<number>;
-  put(path: string, content: string | Readable): Promise<void>;
+  put(path: string, content: string | Readable, mode: number): Promise<void>;
+  read(path: string, maxBytes: number): Promise<string>;
   /** A connection made from inside the sandbox. It closes at once if nothing listens there. */
   dial(host: string, port: number): Duplex;
   /** Makes a loopback port inside the sandbox lead to another host's. */
@@ -38,6 +40,7 @@ export class SandboxLost extends Outage {}
 
 const START_SECONDS = 120;
 const PUT_SECONDS = 900;
+const READ_SECONDS = 120;
 const MAX_CONNECTIONS = 256;
 const ignore = (): void => {};
 
@@ -65,6 +68,7 @@ export async function openConnection(
   }).on("error", ignore);
   session.once("connect", () => session.setLocalWindowSize(2 ** 22));
   child.on("close", () => session.destroy());
+  const isOpen = (): boolean => !session.destroyed && !session.closed;
   const request = (path: string, headers: Env = {}): ClientHttp2Stream => {
     const stream = session.request({ ":method": "POST", ":path": path, ...headers }).on("error", ignore);
     // Node 20 sends freed memory for a batch of writes that ends in an empty one, as an HTTP reply can.
@@ -86,7 +90,7 @@ export async function openConnection(
   // One /accept is always waiting, until the sandbox has its fill of connections.
   let open = 0;
   function accept(): void {
-    if (session.destroyed || session.closed) return;
+    if (!isOpen()) return;
     const stream = request("/accept").once("response", () => {
       if (++open < MAX_CONNECTIONS) accept();
       stream.once("close", () => open-- === MAX_CONNECTIONS && accept());
@@ -95,7 +99,7 @@ export async function openConnection(
   }
 
   async function run({ script, args, env, stdin, stdout, stderr, signal }: Job): Promise<number> {
-    if (session.destroyed || session.closed) throw new SandboxLost("the sandbox has stopped");
+    if (!isOpen()) throw new SandboxLost("the sandbox has stopped");
     const errors = request("/job").end(JSON.stringify({ script, args, env }));
     const stream = request("/run", { job: String(errors.id) });
     let code: number | undefined;
@@ -117,9 +121,9 @@ export async function openConnection(
     return code;
   }
 
-  async function put(path: string, content: string | Readable): Promise<void> {
-    if (session.destroyed || session.closed) throw new SandboxLost("the sandbox has stopped");
-    const stream = request("/put", { file: encodeURIComponent(path) }).resume();
+  async function put(path: string, content: string | Readable, mode: number): Promise<void> {
+    if (!isOpen()) throw new SandboxLost("the sandbox has stopped");
+    const stream = request("/put", { file: encodeURIComponent(path), mode: String(mode) }).resume();
     stream.setTimeout(PUT_SECONDS * 1000, () => stream.destroy());
     const answered = new Promise<IncomingHttpHeaders | undefined>((resolve) =>
       stream.on("response", resolve).on("close", () => resolve(undefined)),
@@ -129,6 +133,24 @@ export async function openConnection(
     const headers = await answered;
     if (!headers) throw new SandboxLost("the sandbox stopped while it was being given a file");
     if (headers.reason) throw new Failure(decoded(String(headers.reason)));
+  }
+
+  async function read(path: string, maxBytes: number): Promise<string> {
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    try {
+      const stream = request("/read", { file: encodeURIComponent(path), bytes: String(maxBytes) }).end();
+      for await (const chunk of addAbortSignal(AbortSignal.timeout(READ_SECONDS * 1000), stream)) {
+        chunks.push(chunk);
+        bytes += chunk.length;
+        if (bytes >= maxBytes) break;
+      }
+    } catch {
+      throw new SandboxLost("the sandbox stopped while a file was being read");
+    }
+    // A session that ends takes its streams with it, and not always with an error.
+    if (!isOpen()) throw new SandboxLost("the sandbox has stopped");
+    return Buffer.concat(chunks).toString("utf8", 0, maxBytes);
   }
 
   try {
@@ -142,7 +164,7 @@ export async function openConnection(
       const stream = request("/mirror", { port: String(from), "to-host": host, "to-port": String(port) });
       await new Promise((resolve) => stream.end().resume().on("close", resolve));
     };
-    return { port: Number(headers.port), run, put, dial, mirror, close };
+    return { port: Number(headers.port), isOpen, run, put, read, dial, mirror, close };
   } catch {
     await close();
     throw new SandboxLost(

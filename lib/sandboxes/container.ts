@@ -68,8 +68,9 @@ export function containerBackend(
       await sh.with({ seconds: 1800 })`${engine} commit ${prefix + sandbox} ${`${layers}:${layer}`}`;
     },
 
-    async remove(sandbox) {
-      await sh.try`${engine} rm -f -v ${engine === "podman" ? ["-t", "0"] : []} ${prefix + sandbox}`;
+    async remove(sandboxes) {
+      const names = sandboxes.map((sandbox) => prefix + sandbox);
+      await sh.try`${engine} rm -f -v ${engine === "podman" ? ["-t", "0"] : []} ${names}`;
     },
 
     async removeLayer(layer) {

@@ -29,8 +29,8 @@ export function folders(backend: string, project: string): Folders {
     return existsSync(note) ? readFileSync(note, "utf8") : undefined;
   };
   // Go's module cache and overlayfs both leave folders that their owner cannot write.
-  const erase = async (path: string): Promise<void> => {
-    await sh.try`rm -rf ${path} 2>/dev/null || { chmod -R u+rwx ${path}; rm -rf ${path}; }`;
+  const erase = async (paths: string[]): Promise<void> => {
+    await sh.try`rm -rf ${paths} 2>/dev/null || { chmod -R u+rwx ${paths} || true; rm -rf ${paths}; }`;
   };
 
   return {
@@ -49,7 +49,7 @@ export function folders(backend: string, project: string): Folders {
       if (!existsSync(join(layers, layer))) renameSync(files(sandbox), join(layers, layer));
     },
 
-    remove: (sandbox) => erase(join(sandboxes, sandbox)),
+    remove: (names) => erase(names.map((name) => join(sandboxes, name))),
 
     async removeLayer(layer) {
       const path = join(layers, layer);
@@ -57,7 +57,7 @@ export function folders(backend: string, project: string): Folders {
       // Half a layer must never pass for a whole one. Under a sandbox's name, what a crash leaves is swept up too.
       const doomed = join(sandboxes, `${SELF}-${randomInt(2 ** 32, 2 ** 33)}`);
       await rename(path, doomed).catch(() => {});
-      await erase(doomed);
+      await erase([doomed]);
     },
 
     sandboxes: async () => readdirSync(sandboxes),

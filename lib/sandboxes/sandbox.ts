@@ -11,6 +11,7 @@ import { inLines } from "../log.ts";
 import type { Env } from "../shell.ts";
 import type { Backend, Launch } from "./backend.ts";
 import { type Connection, openConnection } from "./connection.ts";
+import { inBackground, removeSoon } from "./removal.ts";
 
 export class TimedOut extends Failure {}
 
@@ -31,18 +32,7 @@ export interface Streamed extends Command {
 }
 
 const MAX_ANSWER_BYTES = 1024 * 1024;
-const removals = new Set<Promise<void>>();
 let serial = 0;
-
-/** Sandboxes are removed in the background. A command waits for that before it exits. */
-export async function sandboxesRemoved(): Promise<void> {
-  while (removals.size > 0) await Promise.all(removals);
-}
-
-export function removeLater(removal: Promise<void>): void {
-  removals.add(removal);
-  void removal.finally(() => removals.delete(removal));
-}
 
 /** The process that made a sandbox, from its name. */
 export function ownerOf(name: string): string {
@@ -77,7 +67,7 @@ export class Sandbox implements AsyncDisposable {
     try {
       return await Sandbox.enter(backend, name, gateway, await backend.start(name, layer));
     } catch (error) {
-      await backend.remove(name);
+      await backend.remove([name]);
       throw error;
     }
   }
@@ -93,6 +83,10 @@ export class Sandbox implements AsyncDisposable {
       throw error;
     }
     return sandbox;
+  }
+
+  get isOpen(): boolean {
+    return this.connection.isOpen();
   }
 
   /** The gateway's address, as the sandbox sees it. */
@@ -151,8 +145,13 @@ export class Sandbox implements AsyncDisposable {
   }
 
   /** A relative path starts in the workspace. */
-  put(path: string, content: string | Readable): Promise<void> {
-    return this.connection.put(posix.resolve(this.root, "workspace", path), content);
+  put(path: string, content: string | Readable, mode: number = 0o666): Promise<void> {
+    return this.connection.put(posix.resolve(this.root, "workspace", path), content, mode);
+  }
+
+  /** The start of a file, or nothing if there is no such plain file. */
+  read(path: string, maxBytes: number): Promise<string> {
+    return this.connection.read(path, maxBytes);
   }
 
   /** Ends every process in the sandbox and enters it again. Its files stay. */
@@ -171,11 +170,11 @@ export class Sandbox implements AsyncDisposable {
 
   async remove(): Promise<void> {
     await this.connection.close();
-    if (!this.precious) await this.backend.remove(this.name);
+    if (!this.precious) await this.backend.remove([this.name]);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    removeLater(this.remove());
+    inBackground(this.connection.close().then(() => void (this.precious || removeSoon(this.backend, this.name))));
   }
 
   /** Streams what a script prints, and throws if it fails. */

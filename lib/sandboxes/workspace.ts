@@ -2,16 +2,16 @@
 
 import type { Red } from "../events.ts";
 import { Outage } from "../failure.ts";
-import { Gateway } from "../gateway/gateway.ts";
 import { packOf } from "../git/bundle.ts";
 import { changes } from "../git/changes.ts";
 import type { Work } from "../git/merge.ts";
 import { Log, logPath } from "../log.ts";
 import type { Run } from "../run.ts";
 import type { Layer } from "./layer.ts";
-import { inside, Sandbox } from "./sandbox.ts";
+import { inside, type Sandbox } from "./sandbox.ts";
 import type { Port, Stack } from "./services.ts";
 import { check, isSetupInput } from "./setup.ts";
+import { sparesOf } from "./spares.ts";
 
 export interface Checkout {
   branch: string;
@@ -45,7 +45,11 @@ export async function openWorkspace(run: Run, checkout: Checkout): Promise<Works
     await stack?.[Symbol.asyncDispose]();
     throw error;
   });
-  const close = async (): Promise<void> => (stack ?? sandbox)[Symbol.asyncDispose]();
+  const successor = stack ? undefined : sparesOf(run).follow(sandbox.backend, layer.name);
+  const close = async (): Promise<void> => {
+    successor?.[Symbol.dispose]();
+    await (stack ?? sandbox)[Symbol.asyncDispose]();
+  };
   try {
     await stack?.join(sandbox);
     await sandbox.sh(inside("checkout"), {
@@ -83,7 +87,7 @@ async function startFromLayer(
   try {
     const layer = await layers.for(base);
     run.signal.throwIfAborted();
-    return { layer, sandbox: await Sandbox.start(stack?.backend ?? backend, new Gateway(run.config), layer.name) };
+    return { layer, sandbox: await sparesOf(run).take(stack?.backend ?? backend, layer.name) };
   } catch (error) {
     run.signal.throwIfAborted();
     layers.forget();

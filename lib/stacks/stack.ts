@@ -14,7 +14,8 @@ import type { Run } from "../run.ts";
 import { type Backend, projectId } from "../sandboxes/backend.ts";
 import { containerBackend, engineShell } from "../sandboxes/container.ts";
 import { type Forward, forwardPort } from "../sandboxes/forward.ts";
-import { removeLater, Sandbox } from "../sandboxes/sandbox.ts";
+import { inBackground } from "../sandboxes/removal.ts";
+import { Sandbox } from "../sandboxes/sandbox.ts";
 import { type LiveStack, type Port, type Stack, serviceLogName, stacksFolder } from "../sandboxes/services.ts";
 import type { Checkout } from "../sandboxes/workspace.ts";
 import type { Env } from "../shell.ts";
@@ -194,7 +195,7 @@ class ComposeStack implements Stack {
     const removal = Promise.all([remove(), sandbox?.remove()]).then(
       async () => void (await removeStack(this.name, spared)),
     );
-    removeLater(removal);
+    inBackground(removal);
     // Only a verdict goes ahead of the removal.
     if (!checkout.gating) await removal;
   }

@@ -16,7 +16,8 @@ import { openRun } from "../../lib/run.ts";
 import { createBackend } from "../../lib/sandboxes/choose.ts";
 import { openConnection, SandboxLost } from "../../lib/sandboxes/connection.ts";
 import { forwardPort } from "../../lib/sandboxes/forward.ts";
-import { Sandbox, type Streamed, sandboxesRemoved, TimedOut } from "../../lib/sandboxes/sandbox.ts";
+import { sandboxesRemoved } from "../../lib/sandboxes/removal.ts";
+import { Sandbox, type Streamed, TimedOut } from "../../lib/sandboxes/sandbox.ts";
 
 const run = await openRun(process.env.REPO ?? "");
 const backend = await createBackend(run, run.config.AGENT_SANDBOX);
@@ -115,7 +116,7 @@ relayTest("large binary streams go both ways intact, and a host that is slow to 
     await Promise.all([through("cat", randomBytes(24 * MB)), ...slow]);
   } finally {
     await connection.close();
-    await backend.remove("streams-0");
+    await backend.remove(["streams-0"]);
   }
 });
 
@@ -166,6 +167,21 @@ relayTest("the gateway carries large and parallel traffic both ways", async () =
     assert.deepEqual(await outcome(`node client.cjs ${how} ${port} 20000 300`), [0, `${how}: 300 intact\n`]);
   }
 });
+
+relayTest(
+  "reading gives the start of a plain file, and nothing for a pipe, a device, a folder or no file",
+  async () => {
+    await sandbox.sh("cd ~; printf 'héllo' >plain; mkfifo pipe; ln -s /dev/zero endless");
+    const read = (name: string) => sandbox.read(`${sandbox.root}/home/${name}`, 4);
+    assert.deepEqual(await Promise.all(["plain", "pipe", "endless", ".", "plain/no"].map(read)), [
+      "hél",
+      "",
+      "",
+      "",
+      "",
+    ]);
+  },
+);
 
 test("a layer is copy-on-write", async () => {
   await sandbox.sh("echo mine >changed; rm deleted; echo mine >added; echo mine >~/home");

@@ -9,8 +9,9 @@ git() { command git -c core.hooksPath=/dev/null "$@"; }
 # This looks only at the files that differ, where a checkout would look at every one.
 update() { [ "$commit" = "$layer" ] || git read-tree -m -u "$layer" "$commit" 2>/dev/null; }
 if [ -z "$layer" ] || ! update; then git read-tree --reset -u "$commit"; fi
-{
-  echo "update refs/heads/$branch $commit"
-  [ "$branch" = "$base" ] || echo "update refs/heads/$base $base_commit"
-} | git update-ref --stdin
-git symbolic-ref HEAD "refs/heads/$branch"
+
+# clone.sh keeps refs as files, so wherever the folder is there, setting one takes no process.
+set_branch() { echo "$2" 2>/dev/null >".git/refs/heads/$1" || git update-ref "refs/heads/$1" "$2"; }
+set_branch "$base" "$base_commit"
+set_branch "$branch" "$commit"
+echo "ref: refs/heads/$branch" >.git/HEAD
