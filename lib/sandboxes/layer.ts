@@ -22,7 +22,8 @@ export interface Layer {
   failed?: Red;
 }
 
-const MAX_COMMITS_BEHIND = 300;
+/** How many commits a layer may lack. Within these, it goes by how long a build takes. */
+const [FEW_COMMITS, MANY_COMMITS] = [50, 300];
 
 /** Everything but the tree that can change what setup installs or what a gate says. */
 export function environmentKey({ config, env }: Run, backend: Backend): string {
@@ -33,7 +34,7 @@ export class Layers {
   private current?: { base: string; layer: Layer };
   private turn: Promise<unknown> = Promise.resolve();
   private readonly pins: string;
-  private maxBehind = MAX_COMMITS_BEHIND;
+  private maxBehind: number;
 
   /** `run` is the whole run's, so that stopping one ticket does not stop a build that others wait for. */
   constructor(
@@ -41,6 +42,7 @@ export class Layers {
     private readonly backend: Backend,
   ) {
     this.pins = `refs/nightcrew/layers/${backend.name}/`;
+    this.maxBehind = this.runsSetup() ? MANY_COMMITS : FEW_COMMITS;
   }
 
   /** One build at a time: whoever asks during it finds the layer ready. */
@@ -102,8 +104,8 @@ export class Layers {
     await run.repo.sh`git update-ref ${this.pins + name} ${commit}`;
     await sandbox.freeze(name);
     await this.prune([name, this.current?.layer.name]);
-    // Each sandbox pays for the commits that the layer lacks, so n of them cost about n² / 3 ms in all. A quick build is worth it sooner.
-    this.maxBehind = Math.min(Math.sqrt(3 * (performance.now() - began)) + 20, MAX_COMMITS_BEHIND);
+    // Each sandbox pays for the commits that the layer lacks, so n of them cost about n² / 2 ms in all. A quick build is worth it sooner.
+    this.maxBehind = Math.min(Math.max(FEW_COMMITS, Math.sqrt(2 * (performance.now() - began))), MANY_COMMITS);
     return { name, commit, warm: this.runsSetup() && !red, failed: red };
   }
 

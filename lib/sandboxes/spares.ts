@@ -9,7 +9,7 @@ import { Sandbox } from "./sandbox.ts";
 
 const MAX_SPARES = 2;
 /** Where sandboxes last no longer than this, a spare would only take the processor from them. */
-const SLOW_MS = 800;
+const SLOW_MS = 900;
 const MAX_AGE_MS = 10 * 60_000;
 
 interface Spare {

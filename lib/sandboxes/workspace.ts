@@ -45,7 +45,7 @@ export async function openWorkspace(run: Run, checkout: Checkout): Promise<Works
     await stack?.[Symbol.asyncDispose]();
     throw error;
   });
-  const successor = stack ? undefined : sparesOf(run).follow(sandbox.backend, layer.name);
+  let successor: Disposable | undefined;
   const close = async (): Promise<void> => {
     successor?.[Symbol.dispose]();
     await (stack ?? sandbox)[Symbol.asyncDispose]();
@@ -61,6 +61,7 @@ export async function openWorkspace(run: Run, checkout: Checkout): Promise<Works
     const setup = await setUp(run, sandbox, layer, catchUp ? [commit, base] : [commit]);
     await stack?.copyEnvFiles();
     const stackRed = checkout.gating && setup.setupRed ? undefined : await stack?.start();
+    if (!stack) successor = sparesOf(run).follow(sandbox.backend, layer.name);
     const { services, ports = [] } = stack ?? {};
     return {
       ...checkout,
