@@ -1,6 +1,7 @@
 // The lander and its prefix search, on a model in which a commit is the list of branches merged into it.
 
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { test } from "node:test";
 import { setImmediate as tick } from "node:timers/promises";
 import fc from "fast-check";
@@ -128,12 +129,32 @@ test("an idle slot gates the next batch ahead, but not straight after a red", as
     [world.runs, moves],
     [
       ["base a b", "base a b c d", "base a b c d e"],
-      ["abcd", "e"],
+      ["ab", "cd", "e"],
     ],
   );
   await land("red");
+  const { gates } = ports;
+  const bases: string[] = [];
+  ports.gates = (commit) => gates(commit, void bases.push(world.base));
   await land("f", "g", "h", "i", "j");
-  assert.deepEqual(moves.slice(3), ["fg", "hij"]);
+  assert.deepEqual(
+    bases.map((base) => base.at(-1)),
+    ["e", "g", "g"],
+  );
+});
+
+test("a batch neither waits for the one gated ahead, nor fails with it, and a red stops that one's gates", async () => {
+  const { ports, lander, land } = model(1);
+  const { gates } = ports;
+  const first = lander.land("a");
+  ports.gates = (commit) =>
+    commit === "base a b" ? first.then(() => Promise.reject(new Error("down"))) : gates(commit);
+  await assert.rejects(lander.land("b"), /down/);
+  assert.equal((await first).kind, "landed");
+
+  ports.gates = (commit, fresh, signal) =>
+    commit === "base a red c" ? once(signal, "abort").then(() => Promise.reject(signal.reason)) : gates(commit, fresh);
+  assert.deepEqual(await land("red", "c"), ["red", "landed"]);
 });
 
 test("promise 1: a batch that is gated ahead does not carry a red one below it", async () => {

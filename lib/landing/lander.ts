@@ -22,7 +22,7 @@ export interface Ports<Job> {
   freeSlots(): number;
   /** Looks at the base, once for each batch. */
   begin(): Promise<{ base: string; merge(job: Job, onto: string): Promise<Merged | Outcome> }>;
-  gates(commit: string, fresh?: boolean): Promise<Red | undefined>;
+  gates(commit: string, fresh?: boolean, signal?: AbortSignal): Promise<Red | undefined>;
   /** Whether a red merge of this job says nothing about it, since the base is red too. */
   isExcused(job: Job, base: string): Promise<boolean>;
   /** With no jobs it only checks that the base is still there, since a red on an older base blames nobody. */
@@ -70,7 +70,7 @@ export class Lander<Job> {
         const batch = this.line.splice(0, this.room);
         const { stack, later } = await this.stack(batch, base, merge);
         affected = [...stack.map(({ waiter }) => waiter), ...later];
-        this.line.unshift(...(await this.gateAndMove(stack, base)), ...later);
+        this.line.unshift(...(await this.landBatches(stack, base)), ...later);
       } catch (error) {
         for (const waiter of affected.splice(0)) waiter.fail(error);
       }
@@ -113,17 +113,40 @@ export class Lander<Job> {
     return { stack, later };
   }
 
-  /** Returns those that have to be stacked again. */
-  private async gateAndMove(stack: Stacked<Job>[], base: string): Promise<Waiter<Job>[]> {
-    if (stack.length === 0) return [];
-    const tipOf = (length: number): string => stack[length - 1]?.commit ?? base;
-    const { green } = await searchPrefixes(
-      stack.length,
-      (length) => this.ports.gates(tipOf(length)),
-      this.ports.freeSlots,
-      this.ports.batchSize,
+  /** Gates every batch's tip at once, and lands them in turn. Returns those that have to be stacked again. */
+  private async landBatches(stack: Stacked<Job>[], base: string): Promise<Waiter<Job>[]> {
+    const { batchSize, gates } = this.ports;
+    const useless = new AbortController();
+    const batches = Array.from({ length: Math.ceil(stack.length / batchSize) }, (_, i) =>
+      stack.slice(i * batchSize, (i + 1) * batchSize),
     );
-    this.wasGreen = green === stack.length;
+    const tips = batches.map((batch) => batch.at(-1)?.commit ?? base);
+    const verdicts = tips.map((tip) => gates(tip, false, useless.signal));
+    const allEnded = Promise.allSettled(verdicts);
+    const dropTheRest = async (): Promise<void> => {
+      useless.abort();
+      await allEnded;
+    };
+    try {
+      for (const [i, batch] of batches.entries()) {
+        const red = await verdicts[i];
+        this.wasGreen = !red;
+        if (red) await dropTheRest();
+        const again = await this.searchAndMove(batch, tips[i - 1] ?? base, red);
+        if (again) return [...again, ...stack.slice((i + 1) * batchSize).map(({ waiter }) => waiter)];
+      }
+      return [];
+    } finally {
+      await dropTheRest();
+    }
+  }
+
+  /** `red` is the verdict on the tip. Unless the whole batch lands, it returns those that have to be stacked again. */
+  private async searchAndMove(stack: Stacked<Job>[], base: string, red?: Red): Promise<Waiter<Job>[] | undefined> {
+    const tipOf = (length: number): string => stack[length - 1]?.commit ?? base;
+    const gate = async (length: number): Promise<Red | undefined> =>
+      length === stack.length ? red : this.ports.gates(tipOf(length));
+    const { green } = await searchPrefixes(stack.length, gate, this.ports.freeSlots);
     const waiters = stack.map(({ waiter }) => waiter);
     const jobs = waiters.slice(0, green).map(({ job }) => job);
     const moved = await this.ports.move(base, tipOf(green), jobs);
@@ -140,7 +163,8 @@ export class Lander<Job> {
     }
     for (const { waiter, commit } of stack.slice(0, green)) waiter.settle({ kind: "landed", commit });
     const culprit = stack[green];
-    if (culprit) this.confirmRed(culprit, tipOf(green)).catch(culprit.waiter.fail);
+    if (!culprit) return undefined;
+    this.confirmRed(culprit, tipOf(green)).catch(culprit.waiter.fail);
     return waiters.slice(green + 1);
   }
 

@@ -27,7 +27,8 @@ export function localPorts(run: Run, gates: Gates, gateBase: Gates): Ports<Job> 
     batchSize: run.dryRun ? 1 : config.AGENT_BATCH,
     gatesAhead: !run.dryRun && config.AGENT_LAND === "local",
     freeSlots: () => gateSlots.concurrency - gateSlots.activeCount - gateSlots.pendingCount,
-    gates: (commit, fresh) => gates(run, commit, fresh),
+    gates: (commit, fresh, signal) =>
+      gates(signal ? { ...run, signal: AbortSignal.any([run.signal, signal]) } : run, commit, fresh),
 
     async begin() {
       await waitForUser(run);

@@ -7,18 +7,15 @@ export interface Found<Red> {
   red?: Red;
 }
 
-/** Gates the tip of each batch. In the first that is red, it gates as many prefixes at once as there are free slots. */
+/** Gates the tip, and only if that is red, as many of the prefixes at once as there are free slots. */
 export async function searchPrefixes<Red>(
   length: number,
   gate: (length: number) => Promise<Red | undefined>,
   freeSlots: () => number,
-  batchSize: number = length,
 ): Promise<Found<Red>> {
-  const tips = Array.from({ length: Math.ceil(length / batchSize) }, (_, i) => Math.min((i + 1) * batchSize, length));
-  const ofTips = await Promise.all(tips.map(gate));
-  const firstRed = ofTips.findIndex(Boolean);
-  if (firstRed < 0) return { green: length };
-  let [low, high, red] = [firstRed * batchSize, tips[firstRed] ?? length, ofTips[firstRed]];
+  let red = await gate(length);
+  if (!red) return { green: length };
+  let [low, high] = [0, length];
   while (high - low > 1) {
     const count = Math.min(Math.max(1, freeSlots()), high - low - 1);
     const probes = Array.from({ length: count }, (_, i) => low + Math.round(((i + 1) * (high - low)) / (count + 1)));

@@ -9,7 +9,7 @@ if [ -n "$dropped" ]; then
   work=$(git log -1 --format=%B | git commit-tree -p "$dropped" 'HEAD^{tree}')
   git reset -q --hard "$base"
   # The branch now lacks the work until the cherry-pick is committed. export.sh checks that it was.
-  echo "$base" >.git/nightcrew-replay
+  git update-ref refs/nightcrew/replay "$base"
   git cherry-pick --keep-redundant-commits "$work" >/dev/null || [ -n "$(git ls-files -u)" ]
 else
   git merge -q -m "Merge the base" "$base" >/dev/null || git rev-parse -q --verify MERGE_HEAD >/dev/null
