@@ -320,7 +320,7 @@ test("promise 5: clean removes what is left over, and never unlanded work or wha
     ["current", "old-failed"],
     [...logs.slice(1), "notes.md"],
   ]);
-  for (const name of [uncollected, live]) await store.remove(name);
+  await store.remove([uncollected, live]);
   await clean(run, 7, false, () => {});
   assert.deepEqual((await left()).slice(0, 3), [["2", "3", "5", "mine", "current"], [], ["current"]]);
 });

@@ -4,7 +4,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { type ClientHttp2Stream, connect, type IncomingHttpHeaders } from "node:http2";
 import { unescape as decoded } from "node:querystring";
-import { addAbortSignal, Duplex, PassThrough, Readable, type Writable } from "node:stream";
+import { Duplex, PassThrough, Readable, type Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { Failure, lastLine, Outage } from "../failure.ts";
 import { type Env, killGroup } from "../shell.ts";
@@ -27,7 +27,6 @@ export interface Connection {
   /** Resolves to the exit code. */
   run(job: Job): Promise<number>;
   put(path: string, content: string | Readable, mode: number): Promise<void>;
-  read(path: string, maxBytes: number): Promise<string>;
   /** A connection made from inside the sandbox. It closes at once if nothing listens there. */
   dial(host: string, port: number): Duplex;
   /** Makes a loopback port inside the sandbox lead to another host's. */
@@ -40,7 +39,6 @@ export class SandboxLost extends Outage {}
 
 const START_SECONDS = 120;
 const PUT_SECONDS = 900;
-const READ_SECONDS = 120;
 const MAX_CONNECTIONS = 256;
 const ignore = (): void => {};
 
@@ -135,24 +133,6 @@ export async function openConnection(
     if (headers.reason) throw new Failure(decoded(String(headers.reason)));
   }
 
-  async function read(path: string, maxBytes: number): Promise<string> {
-    const chunks: Buffer[] = [];
-    let bytes = 0;
-    try {
-      const stream = request("/read", { file: encodeURIComponent(path), bytes: String(maxBytes) }).end();
-      for await (const chunk of addAbortSignal(AbortSignal.timeout(READ_SECONDS * 1000), stream)) {
-        chunks.push(chunk);
-        bytes += chunk.length;
-        if (bytes >= maxBytes) break;
-      }
-    } catch {
-      throw new SandboxLost("the sandbox stopped while a file was being read");
-    }
-    // A session that ends takes its streams with it, and not always with an error.
-    if (!isOpen()) throw new SandboxLost("the sandbox has stopped");
-    return Buffer.concat(chunks).toString("utf8", 0, maxBytes);
-  }
-
   try {
     const hello = once(request("/hello").end().resume(), "response", {
       signal: AbortSignal.timeout(START_SECONDS * 1000),
@@ -164,7 +144,7 @@ export async function openConnection(
       const stream = request("/mirror", { port: String(from), "to-host": host, "to-port": String(port) });
       await new Promise((resolve) => stream.end().resume().on("close", resolve));
     };
-    return { port: Number(headers.port), isOpen, run, put, read, dial, mirror, close };
+    return { port: Number(headers.port), isOpen, run, put, dial, mirror, close };
   } catch {
     await close();
     throw new SandboxLost(

@@ -3,14 +3,14 @@
 //   /job     describes a bash script, in a body since a header holds only 64 KB; the reply is the script's stderr
 //   /run     runs the job that it names; the body is its stdin, the reply its stdout, and a trailer its exit code
 //   /put     writes its body to a file; a failure is a reply of 500 with the reason
-//   /read    replies with the start of a plain file
 //   /accept  is answered when something in the sandbox connects to the relay's port, and then carries that connection
 //   /dial    connects to a port that the sandbox can reach, and then carries that connection
 //   /mirror  listens on a loopback port, and leads each connection to a service of the stack
-// It is plain JavaScript, passed to `node -e`, so that an image needs nothing of the kit.
+// It is plain JavaScript, passed to `node -e`, so that an image needs nothing of the kit. A container keeps the relay
+// that it was made with, so collecting a pass after a crash and an update must need nothing new of it.
 
 const { spawn } = require("node:child_process");
-const { createReadStream, createWriteStream, mkdirSync, stat } = require("node:fs");
+const { createWriteStream, mkdirSync } = require("node:fs");
 const http2 = require("node:http2");
 const net = require("node:net");
 const { constants } = require("node:os");
@@ -138,17 +138,6 @@ async function answerRun(stream, id) {
   stream.resume().end();
 }
 
-/** @param {Stream} stream @param {string} path @param {number} bytes */
-function read(stream, path, bytes) {
-  stream.respond();
-  stat(path, (_, found) => {
-    if (!found?.isFile()) return stream.end();
-    createReadStream(path, { end: bytes - 1 })
-      .on("error", () => stream.end())
-      .pipe(stream);
-  });
-}
-
 /** @param {Stream} stream @param {string} path @param {number} mode */
 function put(stream, path, mode) {
   /** @param {unknown} [error] */
@@ -174,7 +163,6 @@ server.on("stream", (/** @type {Stream} */ stream, headers) => {
   if (path === "/run") void answerRun(stream, Number(headers.job));
   if (path === "/accept") accepts.push(stream) && pair();
   if (path === "/put") put(stream, decodeURIComponent(String(headers.file)), Number(headers.mode));
-  if (path === "/read") read(stream, decodeURIComponent(String(headers.file)), Number(headers.bytes));
   if (path === "/dial") dial(stream, String(headers["to-host"]), Number(headers["to-port"]));
   if (path === "/mirror") mirror(stream, Number(headers.port), String(headers["to-host"]), Number(headers["to-port"]));
   if (path === "/hello")

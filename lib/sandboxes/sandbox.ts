@@ -151,7 +151,7 @@ export class Sandbox implements AsyncDisposable {
 
   /** The start of a file, or nothing if there is no such plain file. */
   read(path: string, maxBytes: number): Promise<string> {
-    return this.connection.read(path, maxBytes);
+    return this.sh('[ ! -f "$1" ] || [ ! -r "$1" ] || exec head -c "$2" "$1"', { args: [path, String(maxBytes)] });
   }
 
   /** Ends every process in the sandbox and enters it again. Its files stay. */

@@ -37,7 +37,7 @@ else
   head=$(git rev-parse HEAD)
 fi
 
-if [[ -f .git/nightcrew-replay && $head = $(<.git/nightcrew-replay) ]]; then
+if [[ -d .git/refs/nightcrew || -f .git/packed-refs ]] && [ "$head" = "$(git rev-parse -q --verify refs/nightcrew/replay)" ]; then
   echo "its conflict with the rewritten base is still there, so the branch stays as it was" >&2
   exit 1
 fi
