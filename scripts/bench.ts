@@ -42,8 +42,8 @@ plainCommand(import.meta, async ({ ONLY = "", SEED = String(randomInt(1e6)), RUN
     );
     print(name);
     for await (const { what, value, unit, under, atLeast } of row.measure({ seed: Number(SEED), runs: Number(RUNS) })) {
-      const isMet = value < (under ?? Infinity) && value >= (atLeast ?? -Infinity);
-      const target = under ? `under ${under}` : atLeast && `at least ${atLeast}`;
+      const isMet = value <= (under ?? Infinity) && value >= (atLeast ?? -Infinity);
+      const target = under ? `at most ${under}` : atLeast && `at least ${atLeast}`;
       const verdict = target ? `  ${isMet ? "meets" : "MISSES"}: ${target} ${unit}` : "";
       print(`  ${what.padEnd(52)} ${value.toFixed(value < 10 ? 2 : 1).padStart(7)} ${unit}${verdict}`);
       if (!isMet) code = 1;

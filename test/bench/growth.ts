@@ -9,7 +9,8 @@ export function* measure({ seed, runs }: Options): Iterable<Figure> {
     const nights = Array.from({ length: runs }, (_, run) =>
       ourNight({ seed: seed + run, jobs: jobs(tickets), concurrency: 4, files: 200, commits }, "bwrap"),
     );
-    const ms = (median(nights.map(({ seconds }) => seconds)) * 1000) / tickets;
+    // Start-up is left out, since it would weigh more on each of few tickets, and so flatter the many.
+    const ms = (median(nights.map(({ seconds, leadSeconds }) => seconds - leadSeconds)) * 1000) / tickets;
     return { ms, peakMb: Math.max(...nights.map(({ peakMb }) => peakMb)) };
   };
   const usual = cost(50, 50);

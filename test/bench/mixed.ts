@@ -35,6 +35,8 @@ export function* measure({ seed, runs }: Options): Iterable<Figure> {
     const night = workload(seed + run);
     const { seconds, passes } = ourNight(night, "bwrap");
     const resolved = new Set(passes.filter(({ step }) => step === "resolve").map(({ ticket }) => Number(ticket)));
+    if (resolved.size === 0 || passes.filter(({ step }) => step === "repair").length < 6)
+      throw new Error("the night lacked its conflicts or its repairs");
     return { seconds, best: ideal(night, resolved) };
   });
   yield { what: "the ideal", value: median(nights.map(({ best }) => best)), unit: "s" };

@@ -6,10 +6,12 @@ import { promisify } from "node:util";
 import { createSandbox } from "@ai-hero/sandcastle";
 import { docker } from "@ai-hero/sandcastle/sandboxes/docker";
 import pLimit from "p-limit";
+import PQueue from "p-queue";
 
 const { workload, gate, image } = JSON.parse(process.argv[2]);
 const git = (...args) => promisify(execFile)("git", args);
-const [agents, gates, landing] = [pLimit(workload.concurrency), pLimit(2), pLimit(1)];
+const [agents, landing] = [pLimit(workload.concurrency), pLimit(1)];
+const gates = new PQueue({ concurrency: 2 });
 let gateRuns = 0;
 
 function pass(sandbox, step, id) {
@@ -49,11 +51,12 @@ async function quickly({ id }, branch) {
 // A ticket that waits for a gate holds no agent's slot, and its sandbox serves for the merge's gate too.
 async function withSlowGates({ id }, branch) {
   const sandbox = await agents(() => write(id, branch));
-  while (!(await gates(() => isGreen(sandbox))))
+  while (!(await gates.add(() => isGreen(sandbox))))
     await agents(() => pass(sandbox, "repair", id).then(() => pass(sandbox, "review", id)));
   await landing(async () => {
     await git("-C", sandbox.worktreePath, "merge", "--no-edit", "main");
-    if (!(await gates(() => isGreen(sandbox)))) throw new Error(`${id} is red once merged`);
+    // All landing waits for this one, so it goes before the branches' gates.
+    if (!(await gates.add(() => isGreen(sandbox), { priority: 1 }))) throw new Error(`${id} is red once merged`);
     await git("merge", "--ff-only", branch);
   });
   await sandbox.close();

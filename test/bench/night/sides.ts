@@ -17,11 +17,13 @@ export interface Night {
 export interface OurNight extends Night {
   /** To build the warm layer, once. */
   coldSeconds: number;
+  /** From the command's start to its first agent. */
+  leadSeconds: number;
   peakMb: number;
   passes: { step: string; ticket: string }[];
 }
 
-const PEER = ["@ai-hero/sandcastle@0.13.0", "p-limit@7"];
+const PEER = ["@ai-hero/sandcastle@0.13.0", "p-limit@7", "p-queue@8"];
 const PEER_HOME = join(KIT, ".cache/peer");
 const IMAGE = "localhost/nightcrew-bench";
 const PEAK = `process.on("exit", () => require("fs").writeFileSync(process.env.HOME + "/peak", "" + process.resourceUsage().maxRSS))`;
@@ -45,7 +47,7 @@ export function preparePeer(): void {
   const input = `FROM ${from}\nRUN mkdir -p -m 777 /home/agent\nENTRYPOINT ["sh", "-c", "trap 'exit 0' TERM; sleep infinity & wait"]\n`;
   execFileSync("docker", ["build", "-q", "--network", "none", "-t", IMAGE, "-"], { input, stdio: "pipe" });
   mkdirSync(PEER_HOME, { recursive: true });
-  if (!existsSync(join(PEER_HOME, "node_modules/@ai-hero/sandcastle")))
+  if (!existsSync(join(PEER_HOME, "node_modules/p-queue")))
     execFileSync("npm", ["install", "--prefix", PEER_HOME, "--ignore-scripts", "--no-audit", "--no-fund", ...PEER]);
   copyFileSync(join(import.meta.dirname, "peer.mjs"), join(PEER_HOME, "peer.mjs"));
   isPrepared = true;
@@ -79,6 +81,7 @@ export function ourNight(workload: Workload, backend: Backend): OurNight {
   writeFileSync(join(project.home, "peak.cjs"), PEAK);
   try {
     const coldSeconds = timed(() => make("agent-build"));
+    const began = Date.now();
     const seconds = timed(() => make("agent-run", { NODE_OPTIONS: `--require "${project.home}/peak.cjs"` }));
     project.checkLanded();
     const lines = readFileSync(join(project.root, ".git/nightcrew/journal.jsonl"), "utf8").trim().split("\n");
@@ -86,7 +89,9 @@ export function ourNight(workload: Workload, backend: Backend): OurNight {
     return {
       seconds,
       coldSeconds,
-      gateRuns: events.filter(({ type }) => type === "gates").length,
+      leadSeconds: (Date.parse(events.find(({ type }) => type === "started").at) - began) / 1000,
+      // One that was cut short counts too.
+      gateRuns: events.filter(({ type }) => type === "gated").length,
       peakMb: Number(readFileSync(join(project.home, "peak"), "utf8")) / 1024,
       passes: events.filter(({ type }) => type === "pass"),
     };
