@@ -1,11 +1,11 @@
 // The host's half of claude.sh.
 
 import type { Reading, Subscription } from "../lib/agent/companion.ts";
+import { checked, shortName, withUsage } from "../lib/agent/reading.ts";
 import { got, ran } from "../lib/agent/transcript.ts";
 import type { Tokens } from "../lib/events.ts";
 import { troubleOf } from "../lib/gateway/trouble.ts";
 import { type Json, WIRES } from "../lib/gateway/wires.ts";
-import { addTokens } from "../lib/spend/ledger.ts";
 
 export const provider: string = "anthropic";
 
@@ -25,19 +25,23 @@ export const subscription: Subscription = {
 export const refusedLogin: string =
   "The login in ~/.claude is never copied, since a second user of its refresh token would log you out";
 
+/** A message comes as several events, close together, and each repeats its count. */
+const RECENT_MESSAGES = 1000;
+
 export function reader(): (event: Json) => Reading | undefined {
   // Until the result gives totals, each message's count stands in. Its output is only that at the start of the reply.
-  const soFar: Record<string, Tokens> = {};
+  let soFar: Record<string, Tokens> = {};
   const counted = new Set<string>();
 
   function count({ id, model, usage }: Json): Reading["usage"] {
-    if (!usage || counted.has(id) || model === "<synthetic>") return undefined;
-    counted.add(id);
-    soFar[model] = addTokens(soFar[model], WIRES.anthropic.usage({ usage }).tokens);
-    return { ...soFar };
+    if (!usage || counted.has(shortName(id)) || model === "<synthetic>") return undefined;
+    counted.add(shortName(id));
+    if (counted.size > RECENT_MESSAGES) counted.delete(counted.values().next().value as string);
+    soFar = withUsage(soFar, model, WIRES.anthropic.usage({ usage }).tokens);
+    return soFar;
   }
 
-  return (event) => {
+  return checked((event) => {
     switch (event.type) {
       case "assistant":
         return { text: describe(event.message.content), usage: count(event.message) };
@@ -71,7 +75,7 @@ export function reader(): (event: Json) => Reading | undefined {
         };
       }
     }
-  };
+  });
 }
 
 function describe(content: Json): string {

@@ -1,11 +1,11 @@
 // The host's half of codex.sh.
 
 import type { Reading, Subscription } from "../lib/agent/companion.ts";
+import { checked, withUsage } from "../lib/agent/reading.ts";
 import { got, ran } from "../lib/agent/transcript.ts";
 import type { Tokens } from "../lib/events.ts";
 import { type Trouble, troubleOf } from "../lib/gateway/trouble.ts";
 import type { Json } from "../lib/gateway/wires.ts";
-import { addTokens } from "../lib/spend/ledger.ts";
 
 export const provider: string = "openai";
 
@@ -19,7 +19,7 @@ export const refusedLogin: string =
   "The ChatGPT login in ~/.codex/auth.json is never copied, since a second user of its refresh token would log you out";
 
 export function reader(): (event: Json) => Reading | undefined {
-  const usage: Record<string, Tokens> = {};
+  let usage: Record<string, Tokens> = {};
   let model = "unknown";
   let trouble: Trouble | undefined;
 
@@ -29,7 +29,7 @@ export function reader(): (event: Json) => Reading | undefined {
       const { input_tokens, output_tokens: output, ...cache } = info.total_token_usage;
       const { cached_input_tokens: cacheRead = 0, cache_write_input_tokens: cacheWrite = 0 } = cache;
       const input = input_tokens - cacheRead - cacheWrite;
-      usage[model] = addTokens(usage[model], { input, cacheRead, cacheWrite, output });
+      usage = withUsage(usage, model, { input, cacheRead, cacheWrite, output });
     }
     const [fullest] = [limits?.secondary, limits?.primary]
       .filter(Boolean)
@@ -40,10 +40,10 @@ export function reader(): (event: Json) => Reading | undefined {
       resetAt: fullest.resets_at * 1000 || undefined,
     };
     const resetAt = plan?.used >= 1 ? plan.resetAt : undefined;
-    return { usage: { ...usage }, plan, trouble: trouble && { ...trouble, resetAt } };
+    return { usage, plan, trouble: trouble && { ...trouble, resetAt } };
   }
 
-  return ({ type, item, payload, error, message }) => {
+  return checked(({ type, item, payload, error, message }) => {
     switch (type) {
       case "item.started":
         if (item.type === "mcp_tool_call") return { text: ran(`${item.server}.${item.tool}`, item.arguments) };
@@ -61,7 +61,7 @@ export function reader(): (event: Json) => Reading | undefined {
       case "event_msg":
         return totals(payload);
     }
-  };
+  });
 }
 
 function describe(item: Json): string | undefined {

@@ -1,6 +1,7 @@
 // The host's half of copilot.sh.
 
 import type { Reading, Subscription } from "../lib/agent/companion.ts";
+import { checked } from "../lib/agent/reading.ts";
 import { got, ran } from "../lib/agent/transcript.ts";
 import { secret } from "../lib/config/secrets.ts";
 import { Failure } from "../lib/failure.ts";
@@ -32,7 +33,7 @@ export const refusedLogin: string =
 export function reader(): (event: Json) => Reading | undefined {
   let trouble: Trouble | undefined;
   let isOffline = false;
-  return ({ type, data }) => {
+  return checked(({ type, data }) => {
     switch (type) {
       case "assistant.message":
         trouble = undefined;
@@ -53,7 +54,7 @@ export function reader(): (event: Json) => Reading | undefined {
       case "usage":
         return { usage: totals(data.modelMetrics), trouble };
     }
-  };
+  });
 }
 
 function totals(modelMetrics: Json): Reading["usage"] {

@@ -1,6 +1,7 @@
 // The host's half of opencode.sh.
 
 import type { Reading } from "../lib/agent/companion.ts";
+import { checked } from "../lib/agent/reading.ts";
 import { got, ran } from "../lib/agent/transcript.ts";
 import { Failure } from "../lib/failure.ts";
 import type { Json } from "../lib/gateway/wires.ts";
@@ -25,7 +26,7 @@ export const refusedLogin: string =
   "The logins of opencode auth are never copied, since they hold refresh tokens and other vendors' subscriptions";
 
 export function reader(): (event: Json) => Reading | undefined {
-  return ({ type, part, error }) => {
+  return checked(({ type, part, error }) => {
     switch (type) {
       case "text":
         return { text: part.text };
@@ -34,5 +35,5 @@ export function reader(): (event: Json) => Reading | undefined {
       case "error":
         return { text: `(failed: ${error.data?.message ?? error.name})` };
     }
-  };
+  });
 }

@@ -5,8 +5,10 @@ import type { Report } from "../events.ts";
 import { plain } from "../terminal.ts";
 
 export const MAX_REPORT_BYTES: number = 256 * 1024;
-const MAX_FOLLOWUPS = 10;
+export const MAX_FOLLOWUPS = 10;
 const MAX_ITEMS = 100;
+/** The journal could not write an `output` that is nested thousands deep. */
+const MAX_DEPTH = 20;
 
 const text = z.unknown().transform((value) =>
   plain(typeof value === "string" ? value : (JSON.stringify(value ?? undefined) ?? ""))
@@ -34,9 +36,21 @@ const schema = z.object({
 });
 
 export function parseReport(json: string): Report | undefined {
+  return readReport(json).report;
+}
+
+/** With no report, `problem` names the limit that it broke, if it broke one. */
+export function readReport(json: string): { report?: Report; problem?: string } {
+  if (Buffer.byteLength(json) > MAX_REPORT_BYTES) return { problem: "its report is larger than the limit of 256 KB" };
   try {
-    return Buffer.byteLength(json) > MAX_REPORT_BYTES ? undefined : schema.parse(JSON.parse(json.trim()));
+    const value = JSON.parse(json.trim());
+    if (isDeeper(value, MAX_DEPTH)) return { problem: `its report is nested deeper than the limit of ${MAX_DEPTH}` };
+    return { report: schema.parse(value) };
   } catch {
-    return undefined;
+    return {};
   }
+}
+
+function isDeeper(value: unknown, depth: number): boolean {
+  return value instanceof Object && (depth === 0 || Object.values(value).some((item) => isDeeper(item, depth - 1)));
 }
