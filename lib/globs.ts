@@ -29,5 +29,6 @@ export function folded(path: string): string {
 
 /** A pattern for exactly this path from the root. */
 export function literal(path: string): string {
-  return `/${folded(path).replace(/[\\*?[\]{}!+@^$]/g, "\\$&")}`;
+  // picomatch reads a run of escaped backslashes as one, so each goes in brackets.
+  return `/${folded(path).replace(/[\\*?[\]{}!+@^$]/g, (char) => (char === "\\" ? "[\\\\]" : `\\${char}`))}`;
 }
