@@ -3,8 +3,11 @@
 import { basename } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { parse as parseToml } from "smol-toml";
-import { parse as parseYaml } from "yaml";
 import { folded } from "../globs.ts";
+import { MAX_ALIASES, OverLimit, yamlDocument } from "../yaml.ts";
+
+const MAX_BYTES = 1024 * 1024;
+const MAX_YAML_BYTES = 128 * 1024;
 
 const tools = (names: string): string[] => names.split(" ").map((name) => `tool.${name}`);
 
@@ -40,12 +43,7 @@ export function isManifest(path: string): boolean {
 /** The keys that differ. A manifest that is not there has none of them. */
 export function changedKeys(path: string, before: string | undefined, after: string | undefined): string[] {
   const name = folded(basename(path));
-  const parse: (text: string) => unknown = name.endsWith(".json")
-    ? JSON.parse
-    : name.endsWith(".toml")
-      ? parseToml
-      : parseYaml;
-  const read = (text?: string): unknown => (text === undefined ? {} : parse(text.trim()));
+  const read = (text?: string): unknown => (text === undefined ? {} : parse(name, text));
   const at = (value: unknown, key: string): unknown =>
     key.split(".").reduce((part, step) => (part as Record<string, unknown> | undefined)?.[step], value);
   try {
@@ -54,20 +52,33 @@ export function changedKeys(path: string, before: string | undefined, after: str
     const members = (manifest: unknown, key: string): unknown[] =>
       [at(manifest, key) ?? []].flat().filter((item) => typeof item === "string");
     const shrunk = MEMBER_KEYS.filter((key) => {
-      const [was, is] = [members(old, key), members(now, key)];
+      const [was, is] = [new Set(members(old, key)), new Set(members(now, key))];
       return (
-        was.some((member) => !is.includes(member)) ||
-        is.some((member) => String(member).startsWith("!") && !was.includes(member))
+        [...was].some((member) => !is.has(member)) ||
+        [...is].some((member) => String(member).startsWith("!") && !was.has(member))
       );
     });
     return [...(MANIFEST_KEYS[name] ?? []).filter((key) => !isDeepStrictEqual(at(old, key), at(now, key))), ...shrunk];
-  } catch {
-    return ["text, which cannot be parsed"];
+  } catch (error) {
+    return [`text, which ${error instanceof OverLimit ? error.message : "cannot be parsed"}`];
   }
 }
 
-/** A conftest.py is mostly fixtures. Its hooks can skip any test. */
+function parse(name: string, text: string): unknown {
+  const bytes = Buffer.byteLength(text);
+  if (name.endsWith(".yaml")) {
+    if (bytes > MAX_YAML_BYTES) throw new OverLimit("is larger than the limit of 128 KB");
+    const document = yamlDocument(text.trim());
+    if (document.errors[0]) throw document.errors[0];
+    return document.toJS({ maxAliasCount: MAX_ALIASES });
+  }
+  if (bytes > MAX_BYTES) throw new OverLimit("is larger than the limit of 1 MB");
+  return name.endsWith(".json") ? JSON.parse(text.trim()) : parseToml(text.trim());
+}
+
+/** A conftest.py is mostly fixtures. Its hooks can skip any test. In one too large to search, any line may be a hook. */
 export function pytestHooks(text: string): string {
+  if (Buffer.byteLength(text) > MAX_BYTES) return text;
   const code = text.replace(/^[ \t]*#.*\n/gm, "");
   return (code.match(/^(?:def pytest_|collect_ignore|pytest_plugins).*(?:\n(?:[ \t)\]].*)?$)*/gm) ?? [])
     .map((block) => block.trim())

@@ -2,6 +2,7 @@
 
 import { createRequire } from "node:module";
 import { Failure, messageOf } from "../failure.ts";
+import { MAX_ALIASES, OverLimit, yamlDocument } from "../yaml.ts";
 
 /** A top-level key, and all that was typed from its colon to the next key. */
 interface Entry {
@@ -25,8 +26,7 @@ export interface Header {
 export const BLOCKER_KEY = /^(blocked(by|on)|blockers?|depends(on)?|dependencies)$/;
 
 const MAX_BYTES = 64 * 1024;
-const MAX_DEPTH = 20;
-const MAX_ALIASES = 100;
+const MAX_LINES = 2000;
 /** A character that Unicode keeps for a program's own use. In front of # or @, it makes YAML read them as text. */
 const SHIELD = "\ufdd0";
 /** A comment, or a quoted value, in which a # starts none. */
@@ -34,7 +34,7 @@ const COMMENT = /(?<=\s)#.*|(?<=^|[\s[,])(?:"(?:\\.|[^"\\\n])*"|'(?:''|[^'\n])*'
 const PLAIN = /^(?:[\p{L}\p{N}_](?:[^\p{C}\p{Zl}\p{Zp}#:[\]{}]|:(?=[\w/]))*|@[\w.-]+|)$/u;
 const QUOTED = /^("(\\.|[^"\\])*("|\\?$)|'(''|[^'])*('|$))\s*(#.*)?$/;
 
-// Both packages are slow to load. Many tickets have no front matter, and most of the rest are too plain to need YAML.
+// gray-matter is slow to load, and many tickets have no front matter.
 const load = createRequire(import.meta.url);
 
 /** `Blocked by`, `blocked-by` and `blockedBy` are one key. */
@@ -53,6 +53,9 @@ export function readFrontMatter(text: string): { header?: Header; body: string }
   const end = trimmed.indexOf("\n---");
   if (end < 0) throw new Failure("the front matter is never closed; end it with a line of ---");
   if (end > MAX_BYTES) throw new Failure("the front matter is larger than the limit of 64 KB");
+  // gray-matter goes over a run of blank lines once for each of them.
+  if (trimmed.slice(0, end).split("\n").length > MAX_LINES + 1)
+    throw new Failure(`the front matter is longer than the limit of ${MAX_LINES} lines`);
   const matter: typeof import("gray-matter") = load("gray-matter");
   // Passing options also keeps gray-matter from its cache, which returns broken YAML as empty the second time.
   const parts = matter(`---${trimmed.slice(opening.length)}`, { engines: { yaml: () => ({}) } });
@@ -128,29 +131,18 @@ function plainItems(typed: string[]): string[] | undefined {
 }
 
 function parseYaml(text: string, entries: Entry[], indent: string): string[][] {
-  const { parseDocument, visit }: typeof import("yaml") = load("yaml");
-  const sources = entries.map((entry, i) => `${indent}${i}: ${forgiving(entry)}\n`);
-  const document = parseDocument(sources.join(""), { schema: "failsafe", prettyErrors: false, uniqueKeys: false });
-  const start = entries[0]?.at ?? 0;
-  const [error] = document.errors;
-  const tooDeep = (): Failure => new Failure(`the front matter is nested deeper than the limit of ${MAX_DEPTH}`);
-  if (error?.code === "RESOURCE_EXHAUSTION") throw tooDeep();
-  if (error) throw invalid(text, start, error.message, sources.join("").slice(0, error.pos[0]).trimEnd());
-
-  let aliases = 0;
-  visit(document, {
-    Collection(_key, _node, path) {
-      if (path.length > MAX_DEPTH) throw tooDeep();
-    },
-    Alias() {
-      if (++aliases > MAX_ALIASES) throw new Failure(`the front matter has more than ${MAX_ALIASES} aliases`);
-    },
-  });
+  const source = entries.map((entry, i) => `${indent}${i}: ${forgiving(entry)}\n`).join("");
+  let before = "";
   try {
+    const document = yamlDocument(source, { schema: "failsafe", uniqueKeys: false });
+    const [error] = document.errors;
+    before = source.slice(0, error?.pos[0] ?? 0).trimEnd();
+    if (error) throw error;
     const data = document.toJS({ maxAliasCount: MAX_ALIASES, mapAsMap: true });
     return entries.map((_, i) => [data.get(String(i)) ?? []].flat().map((item) => asText(item).replaceAll(SHIELD, "")));
   } catch (error) {
-    throw invalid(text, start, messageOf(error));
+    if (error instanceof OverLimit) throw new Failure(`the front matter ${error.message}`);
+    throw invalid(text, entries[0]?.at ?? 0, messageOf(error), before);
   }
 }
 

@@ -13,6 +13,8 @@ import { type Layout, readSettings, slug, withoutMarkers } from "./layout.ts";
 
 const [BEGIN, END] = ["<!-- COMMENTS:BEGIN -->", "<!-- COMMENTS:END -->"];
 const USUAL_STATUSES = ["To Do", "In Progress", "Done"];
+/** A write may read the front matter again for each label that it takes off. */
+const MAX_LABELS = 100;
 const STOP_LABELS = [...STATUSES].flatMap(([label, means]) => (/held|dropped/.test(means) ? [label] : []));
 
 /** One key at a time, since the tool itself accepts a file that is not YAML as a whole. */
@@ -80,6 +82,7 @@ export function backlogLayout(root: string, folder: string, settingsFile: string
       if (!header) throw new Failure("it has no front matter, so it is not a Backlog.md task");
       const one = (key: string): string | undefined => valuesOf(header, key)[0];
       const labels = valuesOf(header, "labels").flatMap((item) => item.split(",").map((label) => label.trim()));
+      if (labels.length > MAX_LABELS) throw new Failure(`it has more than ${MAX_LABELS} labels`);
       const chosen = (key: string): string | undefined =>
         one(key) ?? labels.find((label) => label.toLowerCase().startsWith(`${key}:`))?.replace(/^\w+:\s*/, "");
       const title = (one("title") ?? basename(file)).replace(/\s+/g, " ");
