@@ -125,7 +125,7 @@ test("a flood of events fills neither memory, the logs nor the journal", async (
     const stream = inLines((lines) => transcript.stdout(lines));
     const print = (event: object): boolean => stream.write(Buffer.from(`${JSON.stringify(event)}\n`));
     const long = "x".repeat(MB);
-    for (let i = 0; i < 120; i++) print({ type: "assistant", message: { id: i + long, model: i + long, usage: {} } });
+    for (let i = 0; i < 200; i++) print({ type: "assistant", message: { id: i + long, model: i + long, usage: {} } });
     for (let i = 0; i < 3000; i++) print({ type: "rate_limit_event", rate_limit_info: { utilization: i / 3000 } });
     print({ type: "assistant", message: { content: [{ text: "the end" }] } });
     await once(stream.end(), "finish");
