@@ -82,3 +82,4 @@ demo:              ; $(run) demo.ts
 test:              ; $(run) test.sh
 lint:              ; $(run) lint.sh
 bench:             ; $(run) bench.ts
+soak:              ; $(run) soak.ts

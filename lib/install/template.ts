@@ -14,7 +14,7 @@ const THIS_FILE = "lib/install/template.ts";
 const CODE = /^(agents|docker|lib|prompts|scripts|templates)\/|^(Makefile|package(-lock)?\.json|tsconfig\.json)$/;
 /** What the kit has beside the files that it ships. */
 const WORKSHOP =
-  /^(test|\.ci|\.github|templates\/demo)\/|^scripts\/(bench|demo|lint|test)\.|^(README\.md|biome\.json|\.shellcheckrc)$/;
+  /^(test|\.ci|\.github|templates\/demo)\/|^scripts\/(bench|demo|lint|soak|test)\.|^(README\.md|biome\.json|\.shellcheckrc)$/;
 
 /**
  * GitHub starts such a repository with one commit that holds the whole kit, whereas the kit's own history starts before
