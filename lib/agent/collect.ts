@@ -3,11 +3,12 @@
 import { basename } from "node:path";
 import { isWriter } from "../config/schema.ts";
 import { digest } from "../digest.ts";
+import { checkDisks } from "../disk.ts";
 import type { Pass, Report, Started } from "../events.ts";
 import { Refused } from "../git/bundle.ts";
-import { checkNotInUse, moveBranch } from "../git/checkout.ts";
+import { mustMoveBranch } from "../git/checkout.ts";
 import { workOn } from "../git/merge.ts";
-import { isAncestor, short, tipOf, treeOf } from "../git/repo.ts";
+import { isAncestor, short, treeOf } from "../git/repo.ts";
 import type { Run } from "../run.ts";
 import { exportWork } from "../sandboxes/export.ts";
 import type { Sandbox } from "../sandboxes/sandbox.ts";
@@ -32,6 +33,8 @@ export function passFolder(sandbox: Sandbox, started: Started): string {
 }
 
 export async function collect(run: Run, sandbox: Sandbox, started: Started, ending: Ending): Promise<Pass> {
+  // The pass stays open until there is room, and an agent that failed for the lack of it is not blamed.
+  checkDisks(run.repo.gitDir, sandbox.backend.home);
   const report = parseReport(await sandbox.read(`${passFolder(sandbox, started)}/report.json`, MAX_REPORT_BYTES + 1));
   const interrupted = ending.interrupted && !report;
   const result = isWriter(started.step)
@@ -94,12 +97,8 @@ async function work(
     const hasDropped = before.stranded && (await isAncestor(repo, before.fork, commit));
     const caughtUp = !hasDropped && (await isAncestor(repo, started.base, commit));
     const keptHistory = caughtUp || (await isAncestor(repo, before.fork, commit));
-    // The pass then stays open, with its sandbox, and is collected once the user has left the branch.
-    if (keptHistory && commit !== started.commit) await checkNotInUse(repo, branch);
-    if (
-      !keptHistory ||
-      !((await moveBranch(repo, branch, started.commit, commit)) || (await tipOf(repo, branch)) === commit)
-    ) {
+    // While the user has the branch checked out, or git has it locked, the pass stays open with its sandbox.
+    if (!keptHistory || !(await mustMoveBranch(repo, branch, started.commit, commit))) {
       const aside = `${branch}-${short(commit)}`;
       await repo.sh`git update-ref ${`refs/heads/${aside}`} ${commit}`;
       return failed(

@@ -2,12 +2,13 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, statfsSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { guardedValues } from "../config/secrets.ts";
-import { Failure, Outage } from "../failure.ts";
+import { checkDisks } from "../disk.ts";
+import { Failure } from "../failure.ts";
 import type { Shell } from "../shell.ts";
 import { scratchFolder } from "./merge.ts";
 import type { Repo } from "./repo.ts";
@@ -51,7 +52,7 @@ export async function importBundle(repo: Repo, path: string, known: string[]): P
   const { code, stdout, stderr } = await quarantine.try`
     tail -c ${`+${packOffset + 1}`} ${path} | git index-pack --stdin --strict --fix-thin >/dev/null &&
     test "$(git cat-file -t ${commit})" = commit && git rev-list --objects --no-object-names ${commit} --not ${known}`;
-  if (code !== 0 && statfsSync(folder.path).bavail < 1024) throw new Outage("the disk is full");
+  if (code !== 0) checkDisks(folder.path);
   if (code !== 0)
     throw new Refused(`its commits are corrupt or unsafe (${stderr.split("\n", 1)[0] || "not a commit"})`);
   if (!stdout) return commit;

@@ -3,6 +3,7 @@
 import { existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { isNearlyFull } from "../disk.ts";
 import { Waiting } from "../failure.ts";
 import type { Change } from "./changes.ts";
 import { type Repo, tipOf } from "./repo.ts";
@@ -79,6 +80,13 @@ export async function usersFiles(repo: Repo): Promise<(changed: Change[]) => str
   };
 }
 
+/** Why git could not write these refs. Only a person can know that a lock is stale, so the kit removes none. */
+function obstacle(gitDir: string, refs: string[]): string | undefined {
+  const lock = refs.map((ref) => join(gitDir, `${ref}.lock`)).find(existsSync);
+  if (lock) return `if no git command is running, remove ${lock}`;
+  return isNearlyFull(gitDir) ? "the disk is full" : undefined;
+}
+
 export type Moved = "moved" | "stale" | { refused: string };
 
 /** Moves the base from one commit to a later one, and its checkout with it. It is "stale" if the user moved it first. */
@@ -88,17 +96,44 @@ export async function moveBase(repo: Repo, from: string, to: string, tries: numb
     return { refused: `${repo.base} is checked out in two folders; switch ${another.folder} to another branch` };
   if (operationOn(repo, repo.base) || (checkout && checkout.commit !== from)) return "stale";
   const ref = `refs/heads/${repo.base}`;
-  // The strategy is named because pull.twohead=ours would make a merge commit, even with --ff-only.
-  const { code, stderr } = checkout
-    ? await repo.sh.with({ cwd: checkout.folder, env: { GIT_REFLOG_ACTION: "nightcrew: land" } }).try`
-        test "$(git symbolic-ref HEAD)" = ${ref} && test "$(git rev-parse HEAD)" = ${from} &&
-        git merge -q --ff-only -s ort --no-autostash --no-overwrite-ignore --no-verify-signatures --no-stat ${to}`
-    : await repo.sh.try`git update-ref -m ${"nightcrew: land"} ${ref} ${to} ${from}`;
-  if (code === 0) return "moved";
+  // Git writes the files before the ref, so whatever would stop it halfway is looked for first.
+  const stderr =
+    obstacle(repo.gitDir, checkout ? [ref, "HEAD"] : [ref]) ?? (await advance(repo, checkout?.folder, from, to));
+  if (stderr === undefined) return "moved";
   if (!stderr || (await tipOf(repo, repo.base)) !== from) return "stale";
   // An editor's `git status` locks the index for a moment.
   if (tries > 1) return sleep(300).then(() => moveBase(repo, from, to, tries - 1));
   return { refused: `git will not move ${repo.base}: ${stderr.split("\n", 2).join(" ")}` };
+}
+
+/** Resolves to git's complaint, if the base did not move. That is empty if the user got there first. */
+async function advance(repo: Repo, folder: string | undefined, from: string, to: string): Promise<string | undefined> {
+  const ref = `refs/heads/${repo.base}`;
+  // Whether the index has every file that differs between the two commits as $1 has it.
+  const isAt = [
+    "bash",
+    "-c",
+    `git diff-tree -rz --name-only ${from} ${to} | xargs -0 git diff-index --cached --quiet "$1" --`,
+    "-",
+  ];
+  if (folder) {
+    // The strategy is named because pull.twohead=ours would make a merge commit, even with --ff-only.
+    // Files that were written for a ref that then could not be are put back.
+    const { code, stderr } = await repo.sh.with({ cwd: folder, env: { GIT_REFLOG_ACTION: "nightcrew: land" } }).try`
+      test "$(git symbolic-ref HEAD)" = ${ref} && test "$(git rev-parse HEAD)" = ${from} && {
+        git merge -q --ff-only -s ort --no-autostash --no-overwrite-ignore --no-verify-signatures --no-stat ${to} ||
+        { test "$(git rev-parse HEAD)" = ${from} && ${isAt} ${to} && git read-tree -m -u ${to} ${from}; false; }; }`;
+    return code === 0 ? undefined : stderr;
+  }
+  const { code, stderr } = await repo.sh.try`git update-ref -m ${"nightcrew: land"} ${ref} ${to} ${from}`;
+  if (code !== 0) return stderr;
+  // The user may have switched to the base in that instant, and would see the landing undone in their index.
+  const [late] = await checkoutsOf(repo, repo.base);
+  const isUndone =
+    late &&
+    (await repo.sh.with({ cwd: late.folder }).ok`! ${isAt} ${to} && ${isAt} ${from} &&
+    git update-ref -m ${"nightcrew: take back"} ${ref} ${from} ${to}`);
+  return isUndone ? "" : undefined;
 }
 
 const BEGUN = "nightcrew: begin from the base";
@@ -122,4 +157,16 @@ export async function moveBranch(repo: Repo, branch: string, from: string, to?: 
   return to
     ? repo.sh.ok`git update-ref -m nightcrew ${ref} ${to} ${from}`
     : repo.sh.ok`git update-ref -d ${ref} ${from}`;
+}
+
+/** As `moveBranch`, but false only if the user has put the branch somewhere else. What will pass is a `Waiting`. */
+export async function mustMoveBranch(repo: Repo, branch: string, from: string, to: string): Promise<boolean> {
+  if (await moveBranch(repo, branch, from, to)) return true;
+  const tip = await tipOf(repo, branch);
+  if (tip === to) return true;
+  await checkNotInUse(repo, branch);
+  if (tip !== from) return false;
+  throw new Waiting(
+    `git will not move ${branch}; ${obstacle(repo.gitDir, [`refs/heads/${branch}`]) ?? "it is tried again"}`,
+  );
 }

@@ -15,6 +15,8 @@ export interface Backend {
   name: string;
   /** Changes when the tools inside do. Layers and verdicts are cached by it. */
   tools: string;
+  /** The folder on the host that has its sandboxes, unless an engine keeps them. */
+  home?: string;
   /** The folder, as the sandbox sees it, that holds workspace/, home/ and pass/. */
   root(sandbox: string): string;
   /** Creates a sandbox, empty or as a copy of a layer. */

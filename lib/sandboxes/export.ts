@@ -4,6 +4,7 @@ import { createWriteStream } from "node:fs";
 import { join } from "node:path";
 import { Transform } from "node:stream";
 import { finished } from "node:stream/promises";
+import { checkDisks } from "../disk.ts";
 import { Failure, Outage } from "../failure.ts";
 import { importBundle, MAX_BUNDLE_BYTES, Refused } from "../git/bundle.ts";
 import { scratchFolder } from "../git/merge.ts";
@@ -35,6 +36,7 @@ export async function exportWork(
   } catch (error) {
     file.destroy();
     // What failed on the host, such as a full disk, is no reason to give up the work.
+    checkDisks(repo.gitDir, sandbox.backend.home);
     throw error instanceof Outage || !(error instanceof Failure) ? error : new Refused(error.message);
   }
   await written;
