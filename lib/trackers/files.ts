@@ -1,8 +1,7 @@
 // The tracker for Markdown files in the user's working folder, whether they are committed, untracked or ignored.
 
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import writeFileAtomic from "write-file-atomic";
 import type { Config } from "../config/config.ts";
 import { Failure, messageOf } from "../failure.ts";
 import { oneLine, plain } from "../terminal.ts";
@@ -13,6 +12,7 @@ import { findLayouts, TICKET_GLOBS, ticketGlobs } from "./layouts/find.ts";
 import { isFolder, type Layout, statIfAny, ticketFiles } from "./layouts/layout.ts";
 import { plainLayout } from "./layouts/plain.ts";
 import { introOf, labelsFor, PROPOSED, proposalText } from "./proposal.ts";
+import { saveTicket } from "./save.ts";
 import { hasLabel, idKey, isErrandId, type Listing, type Problem, type Ticket, type Tracker } from "./ticket.ts";
 
 const MAX_PROPOSAL = 20_000;
@@ -114,7 +114,7 @@ export function fileTracker(root: string, config: Config): Tracker {
       const edited = layout.withStatus(readTextFile(path), status);
       if (status === "queued" && layout.parse(ticket.file, edited).status !== "queued")
         throw new Failure(`${ticket.file} cannot be queued as it is; edit it, or move it to ${layout.folders[0]}/`);
-      writeFileAtomic.sync(path, note ? layout.withNote(edited, plain(note)) : edited);
+      saveTicket(path, note ? layout.withNote(edited, plain(note)) : edited);
     },
 
     async propose(title, body, origin, criteria = []) {
@@ -139,7 +139,9 @@ export function fileTracker(root: string, config: Config): Tracker {
       );
       if (same) return same.id;
       mkdirSync(resolve(root, layout.folders[0]), { recursive: true });
-      writeFileSync(resolve(root, draft.file), text, { flag: "wx" });
+      if (lstatSync(resolve(root, draft.file), { throwIfNoEntry: false }))
+        throw new Failure(`${draft.file} is in the way of a follow-up; rename it`);
+      saveTicket(resolve(root, draft.file), text);
       return draft.id;
     },
 
