@@ -166,6 +166,8 @@ export type TicketEvent =
   | { type: "error"; ticket: string; message: string }
   | { type: "held"; ticket: string; reason: string; revision: string; landable: boolean }
   | { type: "requeued"; ticket: string; note: string; heard?: string[] }
+  /** `head` is about to be pushed. It is the branch's commit `from`, plus commits that change nothing that was reviewed. */
+  | { type: "publishing"; ticket: string; from: string; head: string }
   | {
       type: "published";
       ticket: string;

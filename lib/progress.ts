@@ -57,6 +57,8 @@ export interface Progress {
   /** The errors that it has met since a step last came to an end. */
   errors: string[];
   pull?: Pull;
+  /** A push and a pull request that were begun, and are not known to have been made. */
+  publishing?: { from: string; head: string };
   /** The name under which it was last published. */
   remoteBranch?: string;
   /** A task's latest wording that an agent has taken up, and where the branch was then. */
@@ -156,6 +158,10 @@ export function advance(before: Progress, event: Stored<TicketEvent>): Progress 
       const isRequest = event.note && now.next === "land" && !before.isAsking;
       return isRequest ? { ...released, next: "repair", issues: [event.note] } : released;
     }
+    case "publishing": {
+      const { from, head } = event;
+      return { ...now, publishing: { from, head }, approved: now.approved === from ? head : now.approved };
+    }
     case "published": {
       const { number, url, title, head, entries } = event;
       const pull: Pull = {
@@ -170,7 +176,7 @@ export function advance(before: Progress, event: Stored<TicketEvent>): Progress 
       };
       // The commits that publishing adds change nothing that was reviewed.
       const approved = event.isUnreviewed ? undefined : now.approved && head;
-      return { ...now, pull, errors: [], approved, remoteBranch: event.branch };
+      return { ...now, pull, errors: [], approved, remoteBranch: event.branch, publishing: undefined };
     }
     case "pull": {
       const { state, retryAt, head = now.pull?.head ?? "" } = event;

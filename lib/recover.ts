@@ -7,9 +7,10 @@ import { isWriter } from "./config/schema.ts";
 import { messageOf, Waiting } from "./failure.ts";
 import { Gateway } from "./gateway/gateway.ts";
 import { agentBranches } from "./git/branches.ts";
-import { checkNotInUse, moveBranch } from "./git/checkout.ts";
+import { checkNotInUse, moveBranch, mustMoveBranch } from "./git/checkout.ts";
 import { landedOn } from "./git/landed.ts";
-import { baseCommit, isAncestor, short, tipOf } from "./git/repo.ts";
+import { mergeTree } from "./git/merge.ts";
+import { baseCommit, isAncestor, type Repo, short, tipOf, treeOf } from "./git/repo.ts";
 import { KIT } from "./kit.ts";
 import { closeLanded } from "./landing/close.ts";
 import { isAlive } from "./lock.ts";
@@ -47,7 +48,10 @@ export async function reconcile(run: Run): Promise<void> {
 /** Readies a ticket whose lock the caller holds. */
 export async function resume(run: Run, ticket: Ticket): Promise<void> {
   await recoverPass(run, ticket.id);
-  const { fingerprint } = run.journal.progress(ticket);
+  const { fingerprint, publishing, approved } = run.journal.progress(ticket);
+  // The approval has gone over to the commit that was to be pushed, and the branch may not have followed yet.
+  if (publishing && publishing.head === approved && publishing.from !== approved)
+    await followApproval(run, branchOf(ticket), publishing.from, publishing.head);
   if (!fingerprint || isSameTicket(fingerprint, ticket.fingerprint)) return;
   // A new ticket has taken the id of one that never landed. It must not inherit that work or its approval.
   const tip = await tipOf(run.repo, branchOf(ticket));
@@ -55,6 +59,11 @@ export async function resume(run: Run, ticket: Ticket): Promise<void> {
   if (tip) await run.repo.sh`git branch -M ${branchOf(ticket)} ${branch}`;
   run.journal.append({ type: "replaced", ticket: ticket.id, branch });
   if (tip) say(`this is a new ticket; the work on the earlier one is kept on ${branch}`, ticket);
+}
+
+async function followApproval({ repo }: Run, branch: string, from: string, to: string): Promise<void> {
+  if ((await tipOf(repo, branch)) === from && (await repo.objects.find(to)))
+    await mustMoveBranch(repo, branch, from, to);
 }
 
 /** A pass's sandbox outlives a crash, so its commits and its report are still there to collect. */
@@ -115,10 +124,18 @@ export async function finishLandings(run: Run): Promise<void> {
     using lock = run.locks.take(lockName(ticket));
     if (!lock) continue;
     const hasLanded =
-      tip && ([landing?.tip, progress?.approved].includes(tip) || (await isAncestor(repo, tip, commit)));
+      tip && ([landing?.tip, progress?.approved].includes(tip) || (await holdsAllOf(repo, commit, tip)));
+    if (hasLanded && run.config.AGENT_LAND === "pr") await (await import("./pulls/tend.ts")).tidyUp(run, ticket, tip);
     if (!isRecorded) await closeLanded(run, ticket, commit, hasLanded ? tip : undefined);
     else if (hasLanded) await moveBranch(repo, branchOf(ticket), tip);
   }
+}
+
+/** A squashed branch is no ancestor of its landing, but merging it again changes nothing. */
+async function holdsAllOf(repo: Repo, commit: string, tip: string): Promise<boolean> {
+  if (await isAncestor(repo, tip, commit)) return true;
+  const merged = await mergeTree(repo, commit, { tip, fork: commit, stranded: false }).catch(() => undefined);
+  return merged?.conflicts.length === 0 && merged.tree === (await treeOf(repo, commit));
 }
 
 /** The sandboxes of dead processes, except one that still has a pass or a person's work to give up. */

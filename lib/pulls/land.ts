@@ -14,7 +14,7 @@ import { landings } from "../tickets.ts";
 import { checksOn } from "./checks.ts";
 import { isObjectedTo, requestOn } from "./feedback.ts";
 import { endTurn, mergeInTurn } from "./log-turn.ts";
-import { checkDailyCap, HELD_LABEL, type PullJob, publish } from "./publish.ts";
+import { checkDailyCap, findUnrecorded, HELD_LABEL, type PullJob, publish } from "./publish.ts";
 import { fetchBase } from "./remote.ts";
 import { readPull, TAKEOVER_LABEL, tidyUp } from "./tend.ts";
 
@@ -52,6 +52,7 @@ export function pullLander(run: Run, gates: Gates, gateBase: Gates): Pick<Lander
   return {
     async land(job: PullJob): Promise<Outcome> {
       const { ticket, byHand } = job;
+      await findUnrecorded(job);
       const { pull } = journal.progress(ticket);
       checkDailyCap(job);
 

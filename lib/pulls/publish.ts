@@ -66,6 +66,7 @@ async function publishNow(
   const isSame = known?.head === head && remote === head && `${known.entries ?? []}` === `${entries}`;
   if (isSame && holds.length === 0) return known;
 
+  journal.append({ type: "publishing", ticket: ticket.id, from: job.tip, head });
   await moveOwnBranch(job, head);
   if (remote !== head) await push(repo, branch, head);
   const { number, url, opened } = await openPull(job, base, holds, { branch });
@@ -82,6 +83,18 @@ async function publishNow(
   });
   say(`${opened ? "opened" : "updated"} ${url}`, ticket);
   return journal.progress(ticket).pull as Pull;
+}
+
+/** A crash may have come just after a pull request was opened, and a person may have merged or closed it since. */
+export async function findUnrecorded({ run, ticket }: Job): Promise<void> {
+  const { pull, publishing } = run.journal.progress(ticket);
+  if (pull || !publishing) return;
+  const { octokit, owner, repo } = await connect(run.repo);
+  const [branch, { head }, { id, title }] = [remoteBranchOf(run, ticket), publishing, ticket];
+  const [newest] = (await octokit.rest.pulls.list({ owner, repo, head: `${owner}:${branch}`, state: "all" })).data;
+  if (newest?.state !== "closed" || newest.head.sha !== head) return;
+  const { number, html_url: url } = newest;
+  run.journal.append({ type: "published", ticket: id, title, number, url, head, opened: true, branch });
 }
 
 /** A commit that GitHub will merge to the gated tree, and that can be pushed without force. */
