@@ -9,6 +9,7 @@ import { Failure } from "../lib/failure.ts";
 import { shell } from "../lib/shell.ts";
 import { print } from "../lib/terminal.ts";
 import { endure } from "../test/soak/endurance.ts";
+import { endNights } from "../test/soak/night.ts";
 import { runNights } from "../test/soak/nights.ts";
 
 plainCommand(import.meta, async ({ FAULTS = "1000", SEED = String(randomInt(1e6)), TICKETS }) => {
@@ -16,6 +17,7 @@ plainCommand(import.meta, async ({ FAULTS = "1000", SEED = String(randomInt(1e6)
     throw new Failure("SEED is a whole number, and FAULTS and TICKETS are whole numbers above 0");
   if (!(await shell().ok`bwrap --unshare-all --ro-bind / / true`))
     throw new Failure("the soak needs Linux and a bubblewrap that starts; on Debian: sudo apt install bubblewrap");
+  for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => endNights().then(() => process.exit(1)));
   if (TICKETS) return Number(!(await endure(Number(SEED), Number(TICKETS))));
 
   const { DOCKER_HOST = "", AGENT_IMAGE, TEST_IMAGE } = process.env;

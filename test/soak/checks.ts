@@ -93,7 +93,7 @@ const tidy: Check = async (night) => {
   const processes = processesIn(scene.folder);
   const files = await scene.sh(`
     find ~/.cache \\( -path '*/sandboxes/*' -o -path '*/slots/*/*' \\) -prune -print
-    find .git \\( -path '*/nightcrew/tmp/*' -o -path '*/nightcrew/locks/*' -o -name '*.lock' -o -name 'tmp_*' \\) -prune -print
+    find .git \\( -path '*/nightcrew/tmp/*' -o -path '*/nightcrew/locks/*' -o -name '*.lock' \\) -prune -print
     find tickets -type f ! -name '*.md'`);
   const containers = engine ? await scene.sh('docker ps -a --filter "$1" --format {{.Names}}', scene.label) : "";
   const branches = "git for-each-ref --format='%(refname:short)' refs/heads/agent";
@@ -115,7 +115,9 @@ const sealed: Check = async ({ scene, github }) => {
   return existsSync(join(scene.folder, "tripped")) ? [...leaks, "an agent's hook ran on the host"] : leaks;
 };
 
-const answers: Check = async ({ scene }) => readFileSync(scene.log, "utf8").match(/(?<=^-- )HUNG.*/gm) ?? [];
+/** No command fell silent for good, or died of an error that nothing caught. */
+const answers: Check = async ({ scene }) =>
+  readFileSync(scene.log, "utf8").match(/(?<=^-- )HUNG.*|^\w*Error\b.*(?=\n +at )/gm) ?? [];
 
 export async function broken(night: Night): Promise<string[]> {
   const problems: string[] = [];

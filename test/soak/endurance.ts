@@ -64,7 +64,11 @@ export async function endure(seed: number, tickets: number): Promise<boolean> {
     samples.push(sample);
     if (Math.floor((10 * landed) / tickets) === shown) continue;
     shown = Math.floor((10 * landed) / tickets);
-    print(Object.values(sample).map((value) => value.toFixed(0).padStart(11)).join(""));
+    print(
+      Object.values(sample)
+        .map((value) => value.toFixed(0).padStart(11))
+        .join(""),
+    );
   }
 
   const problems = night.launcher ? growth(samples, tickets) : ["the launcher ended by itself"];

@@ -5,7 +5,7 @@ import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import type { Moments } from "./moments.ts";
-import { randomFrom, type Scene } from "./scene.ts";
+import { pick, randomFrom, type Scene } from "./scene.ts";
 
 export interface Pass {
   name: string;
@@ -34,6 +34,8 @@ export class Model {
   readonly passes: Pass[] = [];
   /** Tickets whose agents behave, since the user will land them unread. */
   readonly trusted = new Set<string>();
+  /** What a test wants of a ticket's implementer. */
+  readonly orders = new Map<string, string>();
   isCalm = false;
   readonly server: Server = createServer(async (request, response) => {
     const body = await text(request).catch(() => "");
@@ -70,10 +72,11 @@ export class Model {
 
   private orderFor(ticket: string, step: string): string {
     const { seed, backend, hasHugeBundle } = this.scene.setting;
+    if (step === "implement" && this.orders.has(ticket)) return this.orders.get(ticket) ?? "";
     if (this.isCalm || this.trusted.has(ticket)) return "";
     if (hasHugeBundle && this.passes.length === 0) return "huge-bundle";
     const random = randomFrom(seed, ticket, this.passes.filter((it) => it.ticket === ticket).length);
-    const among = (orders: string[]): string => orders[Math.floor(random() * orders.length)] ?? "";
+    const among = (orders: string[]): string => pick(orders, random);
     // Only a container has a memory limit, and with no sandbox there is nothing to hold a misbehaving agent.
     const more = backend === "docker" ? ["out-of-memory", "out-of-memory"] : [];
     if (backend !== "none" && random() < (step === "implement" ? 0.22 : 0.04))

@@ -8,12 +8,18 @@ import { Engine } from "./engine.ts";
 import { FAULTS, type Fault, momentsOf } from "./faults.ts";
 import { listen, Model } from "./model.ts";
 import { Moments } from "./moments.ts";
-import { Scene, type Setting } from "./scene.ts";
+import { pick, randomFrom, Scene, type Setting } from "./scene.ts";
 import { fileTracker, GitHub, type Tracker } from "./tracker.ts";
 import { User } from "./user.ts";
 
-const QUEUED = 3;
 const CALM_RUNS = 4;
+
+const underWay = new Set<Night>();
+
+/** For Ctrl-C, which would otherwise leave mounts and containers. */
+export async function endNights(): Promise<void> {
+  await Promise.allSettled([...underWay].map((night) => night[Symbol.asyncDispose]()));
+}
 
 export class Night implements AsyncDisposable {
   readonly scene: Scene;
@@ -27,11 +33,14 @@ export class Night implements AsyncDisposable {
   /** How many faults fell at each kind of moment. */
   readonly fellAt = new Map<string, number>();
   launcher?: ReturnType<Scene["kit"]>;
+  /** How many tickets are kept in the queue while faults fall. */
+  queued = 3;
   /** Its folder then stays, for a person to look at. */
   isKept = false;
   private suppliedAt = 0;
 
   constructor(setting: Setting) {
+    underWay.add(this);
     this.scene = new Scene(setting);
     this.moments = new Moments(this.scene);
     this.model = new Model(this.scene, this.moments);
@@ -50,9 +59,11 @@ export class Night implements AsyncDisposable {
   async suffer(faults: number): Promise<void> {
     const { scene } = this;
     const deck = FAULTS.filter((it) => !it.suits || it.suits(this)).flatMap((it): Fault[] => Array(it.weight).fill(it));
+    // The plan has numbers of its own, so that it does not depend on how fast things happen.
+    const random = randomFrom("plan", scene.setting.seed);
     for (let tries = 0; scene.faults < faults && tries < 3 * faults; tries++) {
-      const fault = scene.pick(deck);
-      await this.inject(fault, scene.pick(fault.at ?? momentsOf(this)));
+      const fault = pick(deck, random);
+      await this.inject(fault, pick(fault.at ?? momentsOf(this), random));
     }
   }
 
@@ -99,12 +110,17 @@ export class Night implements AsyncDisposable {
     const { scene, tracker, tickets } = this;
     if (performance.now() - this.suppliedAt > 250) {
       this.suppliedAt = performance.now();
-      for (let queued = tracker.list().filter(({ status }) => status === "queued").length; queued < QUEUED; queued++) {
+      for (
+        let queued = tracker.list().filter(({ status }) => status === "queued").length;
+        queued < this.queued;
+        queued++
+      ) {
         const id = this.addTicket();
         if (!this.github && tickets.length % 2) await this.user.commitTicket(id);
       }
     }
-    if (!this.launcher) this.launch(scene.random() < 0.3 ? ["start.ts", "FOREGROUND=1"] : ["run.ts"]);
+    if (!this.launcher && underWay.has(this))
+      this.launch(scene.random() < 0.3 ? ["start.ts", "FOREGROUND=1"] : ["run.ts"]);
   }
 
   launch(args: string[]): ReturnType<Scene["kit"]> {
@@ -121,6 +137,7 @@ export class Night implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     const { scene, launcher, github } = this;
+    if (!underWay.delete(this)) return;
     launcher?.child.kill("SIGKILL");
     await launcher?.ended;
     for (const server of [this.model.server, github?.proxy]) server?.close().closeAllConnections();

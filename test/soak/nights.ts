@@ -43,8 +43,11 @@ export async function runNights(firstSeed: number, faults: number, hasDocker: bo
       .then(() => broken(night))
       .catch((error) => [`the harness failed: ${messageOf(error)}`]);
     const kind = `${setting.tracker} on ${setting.backend}`;
-    const held = night.tracker.list().filter(({ status }) => status === "held").length;
-    print(`SEED=${setting.seed} ${kind}: ${scene.faults} faults, ${night.tickets.length} tickets, ${held} held`);
+    const held = night.tracker.list().filter(({ status }) => status === "held");
+    print(`SEED=${setting.seed} ${kind}: ${scene.faults} faults, ${night.tickets.length} tickets, ${held.length} held`);
+    for (const { id, text } of held)
+      if (!night.model.passes.some(({ ticket, order }) => ticket === id && /workflow|gates|bundle/.test(order)))
+        print(`  ticket ${id} was ${/held: .{0,200}/.exec(text)?.[0]}`);
     for (const problem of problems) print(`  BROKEN: ${problem}`);
     night.isKept = problems.length > 0;
     if (night.isKept) print(`  see ${scene.log}`);

@@ -45,6 +45,10 @@ export function randomFrom(...seed: unknown[]): () => number {
   return () => Number.parseInt(digest([seed, drawn++], 8), 16) / 2 ** 32;
 }
 
+export function pick<T>(items: readonly T[], random: () => number): T {
+  return items[Math.floor(random() * items.length)] as T;
+}
+
 export async function until(isTrue: () => unknown, seconds: number): Promise<boolean> {
   for (const end = performance.now() + seconds * 1000; performance.now() < end; await sleep(15))
     if (await isTrue()) return true;
@@ -146,7 +150,7 @@ export class Scene {
   }
 
   pick<T>(items: readonly T[]): T {
-    return items[Math.floor(this.random() * items.length)] as T;
+    return pick(items, this.random);
   }
 
   note(text: string): void {
