@@ -14,6 +14,8 @@ import { dollars } from "./spend/ledger.ts";
 import { say } from "./terminal.ts";
 import type { Ticket } from "./trackers/ticket.ts";
 
+const MAX_TICKET_BYTES = 1024 * 1024;
+
 export function requireGates(root: string, { gates }: Config): void {
   if (gates.length === 0)
     throw new Failure(`there are no gates; add a line such as GATE_TEST=npm test to ${root}/agent.config`);
@@ -55,8 +57,10 @@ async function sayBilling(run: Run, agents: Agent[]): Promise<void> {
   say(parts.join("; "));
 }
 
-/** Why the runtime or the model that a ticket names cannot work. That holds the ticket, and stops no other. */
+/** Why a ticket is too long, or its runtime or model cannot work. That holds the ticket, and stops no other. */
 export async function ticketProblem(run: Run, ticket: Ticket): Promise<string | undefined> {
+  if (Buffer.byteLength(ticket.text) > MAX_TICKET_BYTES)
+    return "with its comments, it is larger than the limit of 1 MB; shorten it, or file it again";
   if (!ticket.runtime && !ticket.model) return undefined;
   try {
     const agent = chooseAgent(run.repo.root, run.config, "implement", ticket);

@@ -8,8 +8,9 @@ const CUT = "\n\n[cut to fit]";
 
 /** Joiners and the emoji selector stay, one at a time, since scripts and emoji need them. */
 const UNSEEN = /(?<=[^\p{ASCII}\p{DI}])(?:\ufe0f\u200d|\u200c|\u200d|\ufe0f)|(\p{DI}|[^\P{Cc}\n\t])/gu;
+/** A blank line has one way to match. With two, each would double the time that an unclosed fence takes. */
 const FENCED =
-  /^(?<indent> *)(?<fence>`{3,}(?!`)|~{3,}(?!~))[^`\n]*\n(?:\k<indent>.*\n|\n)*?(?: *\k<fence>[`~]* *$|(?![\s\S]))/;
+  /^(?<indent> *)(?<fence>`{3,}(?!`)|~{3,}(?!~))[^`\n]*\n(?:(?!\n)\k<indent>.*\n|\n)*?(?: *\k<fence>[`~]* *$|(?![\s\S]))/;
 const INLINE = /(?<![`\\])(?<ticks>`+)(?!`).*?(?<!`)\k<ticks>(?!`)/;
 const COMMENT = /<!--[\s\S]*?(?:-->|(?![\s\S]))|<\?[^>]*>|<![A-Za-z[][^>]*>/;
 const TAG = /<\/?[A-Za-z][\w-]*(?:\s+[\w:.-]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>]+))?)*\s*\/?>/;

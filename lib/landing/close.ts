@@ -1,5 +1,6 @@
 // What follows a landing. Each part is safe to repeat, so the next start can finish what a crash cut short.
 
+import { MAX_FOLLOWUPS } from "../agent/report.ts";
 import { moveBranch } from "../git/checkout.ts";
 import { landedOn } from "../git/landed.ts";
 import { baseCommit, short } from "../git/repo.ts";
@@ -27,7 +28,9 @@ export async function closeLanded(
   if (now && now.status !== "done" && !isSet && !isAskedMore) await tracker.update(now, "done");
 
   const followups: string[] = [];
-  for (const { title, body } of progress.followups.slice(0, 10))
+  if (progress.followups.length > MAX_FOLLOWUPS)
+    say(`only the first ${MAX_FOLLOWUPS} of its ${progress.followups.length} follow-ups are filed`, ticket);
+  for (const { title, body } of progress.followups.slice(0, MAX_FOLLOWUPS))
     followups.push(await tracker.propose(title, body, now ?? ticket));
 
   const { id, title, fingerprint } = ticket;

@@ -12,9 +12,11 @@ import type { Reading } from "../../lib/agent/companion.ts";
 import { parseReport, readReport } from "../../lib/agent/report.ts";
 import { Transcript } from "../../lib/agent/transcript.ts";
 import { Refused } from "../../lib/git/bundle.ts";
+import { fit, visible } from "../../lib/github/text.ts";
 import { closeLanded } from "../../lib/landing/close.ts";
 import { changedKeys, pytestHooks } from "../../lib/landing/manifests.ts";
 import { inLines } from "../../lib/log.ts";
+import { ticketProblem } from "../../lib/preflight.ts";
 import { exportWork } from "../../lib/sandboxes/export.ts";
 import type { Sandbox } from "../../lib/sandboxes/sandbox.ts";
 import { Repository, scratch } from "./repository.ts";
@@ -55,6 +57,14 @@ test("a ticket past a limit is named, and the rest are listed", async () => {
   for (const [i, [, why]] of refused.entries()) assert.match(said(String(i)), why);
   assert.match(said("TASK-1"), /more than 100 labels/);
   assert.equal(tickets.filter(({ status }) => status === "queued").length, read.length);
+});
+
+test("an issue with an unclosed fence is read, and one past the limit is held", async () => {
+  const body = `~~~${"\n".repeat(50 * KB)}x`;
+  assert.deepEqual([visible(body), fit(body)], [body, body]);
+  const run = await new Repository({ "tickets/1.md": QUEUED }).open();
+  const ticket = (await run.tracker.read("1")) ?? assert.fail();
+  assert.match((await ticketProblem(run, { ...ticket, text: "x".repeat(MB + 1) })) ?? "", /limit of 1 MB/);
 });
 
 test("a branch's manifest past a limit is held, and says which", () => {
