@@ -33,15 +33,11 @@ export function passFolder(sandbox: Sandbox, started: Started): string {
 }
 
 export async function collect(run: Run, sandbox: Sandbox, started: Started, ending: Ending): Promise<Pass> {
-<<<<<<< ours
   // The pass stays open until there is room, and an agent that failed for the lack of it is not blamed.
   checkDisks(run.repo.gitDir, sandbox.backend.home);
-  const report = parseReport(await sandbox.read(`${passFolder(sandbox, started)}/report.json`, MAX_REPORT_BYTES + 1));
-=======
   const json = await sandbox.read(`${passFolder(sandbox, started)}/report.json`, MAX_REPORT_BYTES + 1);
   const { report, problem } = readReport(json);
   if (problem) say(`${started.step}: ${problem}, so it counts as none`, { id: started.ticket });
->>>>>>> theirs
   const interrupted = ending.interrupted && !report;
   const result = isWriter(started.step)
     ? await work(run, sandbox, started, report, { ...ending, interrupted })
