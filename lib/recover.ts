@@ -7,10 +7,11 @@ import { isWriter } from "./config/schema.ts";
 import { messageOf, Waiting } from "./failure.ts";
 import { Gateway } from "./gateway/gateway.ts";
 import { agentBranches } from "./git/branches.ts";
+import { changes } from "./git/changes.ts";
 import { checkNotInUse, moveBranch, mustMoveBranch } from "./git/checkout.ts";
 import { landedOn } from "./git/landed.ts";
 import { mergeTree } from "./git/merge.ts";
-import { baseCommit, isAncestor, type Repo, short, tipOf, treeOf } from "./git/repo.ts";
+import { baseCommit, isAncestor, type Repo, short, tipOf } from "./git/repo.ts";
 import { KIT } from "./kit.ts";
 import { closeLanded } from "./landing/close.ts";
 import { isAlive } from "./lock.ts";
@@ -131,11 +132,14 @@ export async function finishLandings(run: Run): Promise<void> {
   }
 }
 
-/** A squashed branch is no ancestor of its landing, but merging it again changes nothing. */
+/** A squashed branch is no ancestor of its landing. Merged again, it must give what landed, in each file that it ever touched. */
 async function holdsAllOf(repo: Repo, commit: string, tip: string): Promise<boolean> {
   if (await isAncestor(repo, tip, commit)) return true;
-  const merged = await mergeTree(repo, commit, { tip, fork: commit, stranded: false }).catch(() => undefined);
-  return merged?.conflicts.length === 0 && merged.tree === (await treeOf(repo, commit));
+  const merged = await mergeTree(repo, `${commit}^`, { tip, fork: commit, stranded: false }).catch(() => undefined);
+  if (merged?.conflicts.length !== 0) return false;
+  const touched = await repo.sh`git log -z -c --format= --name-only --no-renames ${`${commit}..${tip}`} --`;
+  const paths = new Set(touched.split("\0"));
+  return !(await changes(repo, merged.tree, commit)).some(({ path }) => paths.has(path));
 }
 
 /** The sandboxes of dead processes, except one that still has a pass or a person's work to give up. */

@@ -12,6 +12,8 @@ import { Repository } from "./support/repository.ts";
 async function scene(words = "never", script = ":") {
   const project = new Repository({ "hello.txt": "hello\n", mine: "" });
   const [from, to] = [project.git("rev-parse", "main"), project.branch("agent/1", { "hello.txt": "new\n", added: "" })];
+  project.write({ staged: "" });
+  project.git("add", "staged");
   project.write({
     mine: "edited",
     ".git/bin/git": `#!/bin/sh\nPATH='${process.env.PATH}'\ncase "$*" in *"${words}"*) ${script} ;; esac\nexec git "$@"\n`,
@@ -25,16 +27,16 @@ async function scene(words = "never", script = ":") {
 test("promise 5: a lock on the base leaves the user's files and index alone, even one that comes at the last moment", async () => {
   const { project, repo, from, to, status } = await scene("merge -q", "touch .git/refs/heads/main.lock");
   assert.match((await moveBase(repo, from, to, 2)).refused, /remove .*main\.lock/);
-  assert.deepEqual([status(), project.git("rev-parse", "main")], [" M mine", from]);
+  assert.deepEqual([status(), project.git("rev-parse", "main")], [" M mine\nA  staged", from]);
 });
 
 test("promise 5: a switch to the base just as it moves leaves no reverse diff", async () => {
   const { project, repo, from, to, status } = await scene("nightcrew: land", "git switch -q main");
   project.git("switch", "-qc", "topic");
   assert.equal(await moveBase(repo, from, to), "stale");
-  assert.equal(status(), " M mine");
+  assert.equal(status(), " M mine\nA  staged");
   assert.equal(await moveBase(repo, from, to), "moved");
-  assert.equal(status(), " M mine");
+  assert.equal(status(), " M mine\nA  staged");
 });
 
 test("a locked branch is waited for, and is not taken for one that the user changed", async () => {

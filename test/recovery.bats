@@ -93,6 +93,32 @@ SH
   all_tidy
 }
 
+@test "promise 5: a commit that takes back part of a squashed landing keeps its branch" {
+  agent <<<'implement:1) save 1.txt ok && save 2.txt ok ;;'
+  setting AGENT_MERGE=squash
+  crash_at after "merge -q --ff-only"
+  git worktree add -q "$SYNC/mine" agent/1
+  git -C "$SYNC/mine" revert --no-edit HEAD
+  git worktree remove "$SYNC/mine"
+  mk agent-run
+  has "$(git log -1 --format=%s agent/1)" Revert
+}
+
+@test "promise 7: an agent that fills the disk stops no other ticket" {
+  mkdir "$HOME/.cache"
+  mount -t tmpfs -o size=64m full "$HOME/.cache" || skip "it takes root to mount a small disk"
+  echo build/ >>.gitignore && git commit -qam "Ignore builds"
+  ticket 2 && ticket 3
+  agent <<'SH'
+  implement:1) save 1.txt ok && mkdir build && head -c 60M /dev/zero >build/out ;;
+  implement:2) head -c 60M /dev/zero >out && truncate -s 1G out ;;
+SH
+  run mk agent-run AGENT_CONCURRENCY=1 AGENT_GATE_SLOTS=1
+  umount -l "$HOME/.cache"
+  same "$(landed)" "1 3"
+  has "$(queue_field 2 reason)" "filled the disk"
+}
+
 @test "a journal from a newer kit is refused, and left as it is" {
   mkdir .git/nightcrew && echo '{"v":2,"type":"run"}' >.git/nightcrew/journal.jsonl
   run ! mk agent-run

@@ -3,15 +3,15 @@
 import { basename } from "node:path";
 import { isWriter } from "../config/schema.ts";
 import { digest } from "../digest.ts";
-import { checkDisks } from "../disk.ts";
+import { checkDisks, isNearlyFull } from "../disk.ts";
 import type { Pass, Report, Started } from "../events.ts";
-import { Refused } from "../git/bundle.ts";
+import { MAX_BUNDLE_BYTES, Refused } from "../git/bundle.ts";
 import { mustMoveBranch } from "../git/checkout.ts";
 import { workOn } from "../git/merge.ts";
 import { isAncestor, short, treeOf } from "../git/repo.ts";
 import type { Run } from "../run.ts";
 import { exportWork } from "../sandboxes/export.ts";
-import type { Sandbox } from "../sandboxes/sandbox.ts";
+import { inside, type Sandbox } from "../sandboxes/sandbox.ts";
 import { say } from "../terminal.ts";
 import { branchOf } from "../trackers/ticket.ts";
 import { MAX_REPORT_BYTES, readReport } from "./report.ts";
@@ -33,8 +33,14 @@ export function passFolder(sandbox: Sandbox, started: Started): string {
 }
 
 export async function collect(run: Run, sandbox: Sandbox, started: Started, ending: Ending): Promise<Pass> {
-  // The pass stays open until there is room, and an agent that failed for the lack of it is not blamed.
-  checkDisks(run.repo.gitDir, sandbox.backend.home);
+  if (await hasFilledDisk(run, sandbox, passFolder(sandbox, started))) {
+    sandbox.precious = false;
+    await sandbox.remove();
+    return record(run, started, {
+      outcome: "failed",
+      summary: "the agent filled the disk, so its sandbox was removed",
+    });
+  }
   const json = await sandbox.read(`${passFolder(sandbox, started)}/report.json`, MAX_REPORT_BYTES + 1);
   const { report, problem } = readReport(json);
   if (problem) say(`${started.step}: ${problem}, so it counts as none`, { id: started.ticket });
@@ -45,6 +51,17 @@ export async function collect(run: Run, sandbox: Sandbox, started: Started, endi
   const pass = record(run, started, { ...report, ...result });
   sandbox.precious = false;
   return pass;
+}
+
+/** If something else has, the pass stays open until there is room, and an agent that failed for the lack of it is not blamed. */
+async function hasFilledDisk({ repo }: Run, sandbox: Sandbox, folder: string): Promise<boolean> {
+  const disks = [repo.gitDir, sandbox.backend.home ?? repo.gitDir];
+  if (!disks.some(isNearlyFull)) return false;
+  const args = [`${folder}/prompt.md`, String(MAX_BUNDLE_BYTES)];
+  const written = Number(await sandbox.sh(inside("make-room"), { args }));
+  if (written === MAX_BUNDLE_BYTES && disks.some(isNearlyFull)) return true;
+  checkDisks(...disks);
+  return false;
 }
 
 export function record(run: Run, { ticket, step, commit }: Started, result: Result & Partial<Report>): Pass {

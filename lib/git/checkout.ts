@@ -113,7 +113,8 @@ async function advance(repo: Repo, folder: string | undefined, from: string, to:
   const isAt = [
     "bash",
     "-c",
-    `git diff-tree -rz --name-only ${from} ${to} | xargs -0 git diff-index --cached --quiet "$1" --`,
+    `set -o pipefail; git diff-tree -r -z --name-only ${from} ${to} |
+      xargs -0 git --literal-pathspecs diff-index --cached --quiet "$1" --`,
     "-",
   ];
   if (folder) {
