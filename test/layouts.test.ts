@@ -15,6 +15,7 @@ import { fileTracker, hasTicketFiles } from "../lib/trackers/files.ts";
 import { readFrontMatter } from "../lib/trackers/front-matter.ts";
 import { findLayouts } from "../lib/trackers/layouts/find.ts";
 import type { Layout } from "../lib/trackers/layouts/layout.ts";
+import { saveTicket } from "../lib/trackers/save.ts";
 import type { NewStatus, Ticket, Tracker } from "../lib/trackers/ticket.ts";
 import { Repository, scratch } from "./support/repository.ts";
 
@@ -345,4 +346,11 @@ test("promise 4: the files of every layout are held, and source that only shares
   const free = `tickets/model.py tickets/views/help.md src/tickets/1.md src/backlog/tasks/t.md backlog/tasks/run.py
     src/backlog/config.yml docs/agents/other.md .scratch/try.js plans/tool.py my/work/app.ts`;
   assert.deepEqual(`${held} ${free}`.split(/\s+/).filter(kindOf), held.split(/\s+/));
+});
+
+test("promise 5: a ticket that the user saved since it was read is not written over", () => {
+  const folder = fs.mkdtempSync(join(scratch, "save"));
+  fs.writeFileSync(join(folder, "1.md"), "theirs");
+  assert.throws(() => saveTicket(join(folder, "1.md"), "ours", "as read"), /you are editing/);
+  assert.deepEqual([fs.readdirSync(folder), fs.readFileSync(join(folder, "1.md"), "utf8")], [["1.md"], "theirs"]);
 });

@@ -111,10 +111,11 @@ export function fileTracker(root: string, config: Config): Tracker {
     async update(ticket, status, note) {
       await list();
       const [layout, path] = [layoutOf(ticket), resolve(root, ticket.file)];
-      const edited = layout.withStatus(readTextFile(path), status);
+      const old = readTextFile(path);
+      const edited = layout.withStatus(old, status);
       if (status === "queued" && layout.parse(ticket.file, edited).status !== "queued")
         throw new Failure(`${ticket.file} cannot be queued as it is; edit it, or move it to ${layout.folders[0]}/`);
-      saveTicket(path, note ? layout.withNote(edited, plain(note)) : edited);
+      saveTicket(path, note ? layout.withNote(edited, plain(note)) : edited, old);
     },
 
     async propose(title, body, origin, criteria = []) {

@@ -2,9 +2,12 @@
 
 import { chmodSync, chownSync, readdirSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { Waiting } from "../failure.ts";
 import { isAlive, SELF } from "../lock.ts";
+import { readTextFile } from "../text-file.ts";
 
-export function saveTicket(path: string, text: string): void {
+/** `old` is what the file held when it was read. If the user has saved it since, their text stays. */
+export function saveTicket(path: string, text: string, old?: string): void {
   const before = statSync(path, { throwIfNoEntry: false });
   const real = before ? realpathSync(path) : path;
   const folder = dirname(real);
@@ -15,10 +18,23 @@ export function saveTicket(path: string, text: string): void {
   const draft = join(folder, `.nightcrew-${SELF}.tmp`);
   try {
     writeFileSync(draft, text, { flush: true, mode: before?.mode });
-    if (before) chmodSync(draft, before.mode);
-    if (before && process.getuid?.() === 0) chownSync(draft, before.uid, before.gid);
+    if (before) {
+      ifAllowed(() => chownSync(draft, before.uid, before.gid));
+      ifAllowed(() => chmodSync(draft, before.mode));
+    }
+    if (old !== undefined && readTextFile(real) !== old)
+      throw new Waiting(`you are editing ${path}; it is tried again`);
     renameSync(draft, real);
   } finally {
     rmSync(draft, { force: true });
+  }
+}
+
+/** Some file systems have no modes or owners, and only root can give a file away. */
+function ifAllowed(change: () => void): void {
+  try {
+    change();
+  } catch (error) {
+    if (!/^E(PERM|INVAL|NOSYS|NOTSUP)$/.test((error as NodeJS.ErrnoException).code ?? "")) throw error;
   }
 }
