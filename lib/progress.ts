@@ -57,6 +57,8 @@ export interface Progress {
   /** The errors that it has met since a step last came to an end. */
   errors: string[];
   pull?: Pull;
+  /** The number of its last pull request, if that was closed. */
+  closedPull?: number;
   /** A push and a pull request that were begun, and are not known to have been made. */
   publishing?: { from: string; head: string };
   /** The name under which it was last published. */
@@ -180,7 +182,8 @@ export function advance(before: Progress, event: Stored<TicketEvent>): Progress 
     }
     case "pull": {
       const { state, retryAt, head = now.pull?.head ?? "" } = event;
-      return { ...now, pull: now.pull && state !== "closed" ? { ...now.pull, state, retryAt, head } : undefined };
+      if (state === "closed") return { ...now, pull: undefined, closedPull: now.pull?.number };
+      return { ...now, pull: now.pull && { ...now.pull, state, retryAt, head } };
     }
     case "replaced":
     case "landed":

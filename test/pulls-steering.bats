@@ -75,7 +75,11 @@ teardown() { leave_backend; }
   api PATCH pulls/1 '{"state": "closed"}'
   mk agent-run
   has "$(queue_field 1 reason)" "was closed without being merged"
-  mk agent-requeue N=1 && mk agent-run
+  api POST /_/faults '{"match": "POST .*pulls$", "status": 422, "times": 1}'
+  mk agent-requeue N=1
+  run mk agent-run
+  same "$(api GET pulls '' it.length)" 0
+  mk agent-run
   same "$(api GET pulls '' 'it.map(({ number }) => number)') $(passes)" "2 "
 }
 

@@ -87,12 +87,12 @@ async function publishNow(
 
 /** A crash may have come just after a pull request was opened, and a person may have merged or closed it since. */
 export async function findUnrecorded({ run, ticket }: Job): Promise<void> {
-  const { pull, publishing } = run.journal.progress(ticket);
-  if (pull || !publishing) return;
+  const { pull, publishing, closedPull } = run.journal.progress(ticket);
+  if (pull || !publishing || run.dryRun) return;
   const { octokit, owner, repo } = await connect(run.repo);
   const [branch, { head }, { id, title }] = [remoteBranchOf(run, ticket), publishing, ticket];
   const [newest] = (await octokit.rest.pulls.list({ owner, repo, head: `${owner}:${branch}`, state: "all" })).data;
-  if (newest?.state !== "closed" || newest.head.sha !== head) return;
+  if (newest?.state !== "closed" || newest.head.sha !== head || newest.number === closedPull) return;
   const { number, html_url: url } = newest;
   run.journal.append({ type: "published", ticket: id, title, number, url, head, opened: true, branch });
 }
