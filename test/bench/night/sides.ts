@@ -20,6 +20,8 @@ export interface OurNight extends Night {
   /** From the command's start to its first agent. */
   leadSeconds: number;
   peakMb: number;
+  /** The most passes that were under way at once. */
+  most: number;
   passes: { step: string; ticket: string }[];
 }
 
@@ -86,8 +88,14 @@ export function ourNight(workload: Workload, backend: Backend): OurNight {
     project.checkLanded();
     const lines = readFileSync(join(project.root, ".git/nightcrew/journal.jsonl"), "utf8").trim().split("\n");
     const events = lines.map((line) => JSON.parse(line));
+    let [open, most] = [0, 0];
+    for (const { type } of events) {
+      open += Number(type === "started") - Number(type === "pass");
+      most = Math.max(most, open);
+    }
     return {
       seconds,
+      most,
       coldSeconds,
       leadSeconds: (Date.parse(events.find(({ type }) => type === "started").at) - began) / 1000,
       // One that was cut short counts too.
