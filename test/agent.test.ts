@@ -1,11 +1,13 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 import { render } from "../lib/agent/prompt.ts";
-import { parseReport } from "../lib/agent/report.ts";
+import { readReport } from "../lib/agent/report.ts";
 import { SCHEMA } from "../lib/config/schema.ts";
 import { priceOf } from "../lib/spend/prices.ts";
 
 const million = (kind) => ({ input: 0, cacheRead: 0, cacheWrite: 0, output: 0, [kind]: 1e6 });
+
+const parseReport = (json: string) => readReport(json).report;
 
 test("a report needs only a status, and takes the rest as agents write it", () => {
   const empty = { summary: "", issues: [], changelog: [], followups: [] };

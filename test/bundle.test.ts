@@ -2,9 +2,11 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { hash } from "node:crypto";
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { deflateSync } from "node:zlib";
 import { guard } from "../lib/config/secrets.ts";
 import { importBundle, Refused } from "../lib/git/bundle.ts";
 import { inside } from "../lib/sandboxes/sandbox.ts";
@@ -70,6 +72,18 @@ test("promise 2: a tree that holds .git/config, or climbs out, is refused", asyn
     const tree = work.feed(`040000 tree ${inner}\t${name}\n`, "mktree");
     await assertRefused(bundle(work, work.git("commit-tree", "-m", "x", "-p", base, tree)), /corrupt or unsafe/);
   }
+});
+
+test("promise 7: a small delta that makes a file of 1 GB is refused before it is unpacked", async () => {
+  const text = "x".repeat(2 ** 16);
+  const blob = workspace().feed(text, "hash-object", "--stdin");
+  const hex = (digits: string): Buffer => Buffer.from(digits.replaceAll(" ", ""), "hex");
+  // The sizes before and after, then "copy all 64 KB" 16,384 times.
+  const delta = hex(`808004 8080808004 ${"80".repeat(2 ** 14)}`);
+  const objects = [hex("b08020"), deflateSync(text), hex(`f88008 ${blob}`), deflateSync(delta)];
+  const pack = Buffer.concat([Buffer.from("PACK"), hex("00000002 00000002"), ...objects]);
+  const header = Buffer.from(`# v2 git bundle\n${base} refs/nightcrew/work\n\n`);
+  await assertRefused(Buffer.concat([header, pack, hex(hash("sha1", pack))]), /over limit/);
 });
 
 test("corrupt, cut or incomplete data is refused", async () => {

@@ -35,10 +35,6 @@ const schema = z.object({
   output: z.unknown().optional(),
 });
 
-export function parseReport(json: string): Report | undefined {
-  return readReport(json).report;
-}
-
 /** With no report, `problem` names the limit that it broke, if it broke one. */
 export function readReport(json: string): { report?: Report; problem?: string } {
   if (Buffer.byteLength(json) > MAX_REPORT_BYTES) return { problem: "its report is larger than the limit of 256 KB" };

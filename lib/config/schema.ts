@@ -155,7 +155,7 @@ export const STEPS = ["implement", "review", "repair", "resolve"] as const;
 /** Passes that a pipeline puts between those. They leave a ticket where it was on its path. */
 export const EXTRA_STEPS = ["refine", "design", "plan", "tests", "accept", "summarize"] as const;
 /** Passes that read the base and belong to no ticket. */
-export const ERRANDS = ["audit", "triage", "improve", "preflight"] as const;
+const ERRANDS = ["audit", "triage", "improve", "preflight"] as const;
 export type Errand = (typeof ERRANDS)[number];
 export type Extra = (typeof EXTRA_STEPS)[number];
 /** `shell` is a person at the agent's own CLI. It has spend, and is no part of a ticket's path. */

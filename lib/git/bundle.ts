@@ -45,6 +45,8 @@ export async function importBundle(repo: Repo, path: string, known: string[]): P
     env: {
       GIT_OBJECT_DIRECTORY: folder.path,
       GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(join(repo.gitDir, "objects")),
+      // A delta of a few kilobytes can ask for any amount of memory.
+      GIT_ALLOC_LIMIT: String(MAX_BUNDLE_BYTES),
     },
   });
 

@@ -201,7 +201,7 @@ export function programsIn(command: string): string[] {
 }
 
 /** For a command that runs on the host: its programs, the folders that it enters, and every word that looks like a path. */
-export function pathsNamedIn(typed: string): string[] {
+function pathsNamedIn(typed: string): string[] {
   const command = typed.replace(/(\$\{?PWD\}?|\$\((pwd|git rev-parse --show-toplevel)\))("?)\//g, "$3./");
   const quoted = [...command.matchAll(/"([^"]*)"|'([^']*)'/g)].map(([, double, single]) => double ?? single ?? "");
   const words = command.split(/(?<!\\)[\s;&|()<>="'`]+/).map((word) => word.replaceAll("\\", ""));

@@ -9,7 +9,7 @@ import { pipeline } from "node:stream/promises";
 import { test } from "node:test";
 import * as claude from "../../agents/claude.ts";
 import type { Reading } from "../../lib/agent/companion.ts";
-import { parseReport, readReport } from "../../lib/agent/report.ts";
+import { readReport } from "../../lib/agent/report.ts";
 import { Transcript } from "../../lib/agent/transcript.ts";
 import { Refused } from "../../lib/git/bundle.ts";
 import { fit, visible } from "../../lib/github/text.ts";
@@ -95,7 +95,7 @@ test("a report past a limit is none, and one within them is cut to size", () => 
     issues: times(9000, String),
     followups: times(900, () => ({ title: "a" })),
   };
-  const cut = parseReport(JSON.stringify({ status: "done", output: JSON.parse(nested(19)), ...many }));
+  const { report: cut } = readReport(JSON.stringify({ status: "done", output: JSON.parse(nested(19)), ...many }));
   assert.deepEqual([cut?.summary.length, cut?.issues.length, cut?.followups.length], [8000, 100, 10]);
 });
 
