@@ -182,6 +182,8 @@ export type TicketEvent =
       /** No review approved what was pushed. */
       isUnreviewed?: boolean;
     }
+  /** Its pull request was opened from another clone. */
+  | { type: "adopted"; ticket: string; fingerprint: string }
   | { type: "pull"; ticket: string; state: "open" | "due" | "taken" | "closed"; head?: string; retryAt?: number }
   | { type: "replaced"; ticket: string; branch: string }
   | (Unlogged & {

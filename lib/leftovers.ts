@@ -10,6 +10,7 @@ import { leftSandboxes, leftScratch } from "./recover.ts";
 import type { Run } from "./run.ts";
 import { projectId } from "./sandboxes/backend.ts";
 import { containerBackend, type Engine, engineShell } from "./sandboxes/container.ts";
+import { engineId } from "./sandboxes/engine.ts";
 import { folders } from "./sandboxes/folders.ts";
 import { lockName, readQueue, WORKER } from "./tickets.ts";
 import { branchOf, slugOf } from "./trackers/ticket.ts";
@@ -38,9 +39,9 @@ export async function backendsUsed(run: Run): Promise<string[]> {
 
 /** The newest layer and image are what the next run starts from, so they stay unless `all` is set. */
 export async function leftInBackend(run: Run, name: string, all: boolean): Promise<Leftover[]> {
-  const project = projectId(run.repo.gitDir);
+  const { gitDir } = run.repo;
   const engine = name === "docker" || name === "podman" ? name : undefined;
-  const store = engine ? containerBackend(engine, "", project, "") : folders(name, project);
+  const store = engine ? containerBackend(engine, "", engineId(gitDir), "") : folders(name, projectId(gitDir));
   const [dead, existing, stored] = [await leftSandboxes(run, store), await store.sandboxes(), await store.layers()];
   const sandboxes = dead.map(
     (id): Leftover => ({ kind: "sandbox", name: `${name} ${id}`, remove: () => store.remove([id]) }),
@@ -78,7 +79,7 @@ export async function leftInBackend(run: Run, name: string, all: boolean): Promi
 
 async function leftImages({ repo, config }: Run, engine: Engine, all: boolean): Promise<Leftover[]> {
   const sh = engineShell();
-  const repository = `localhost/nightcrew-${projectId(repo.gitDir)}`;
+  const repository = `localhost/nightcrew-${engineId(repo.gitDir)}`;
   const listed = await sh`${engine} images --filter ${`reference=${repository}`} --format {{.Repository}}:{{.Tag}}`;
   // Both engines list the newest first.
   return listed

@@ -136,6 +136,8 @@ export function advance(before: Progress, event: Stored<TicketEvent>): Progress 
       return { ...now, next: "resolve", conflicts: event.files };
     case "outdated":
       return { ...now, next: "review", approved: undefined };
+    case "adopted":
+      return { ...now, next: "review", approved: undefined, fingerprint: event.fingerprint };
     case "exempted":
       return { ...now, next: now.approved ? "land" : "review", red: undefined };
     case "waiting":

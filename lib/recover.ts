@@ -20,6 +20,7 @@ import type { Run } from "./run.ts";
 import { type Backend, NotInstalled } from "./sandboxes/backend.ts";
 import { createBackend } from "./sandboxes/choose.ts";
 import { SandboxLost } from "./sandboxes/connection.ts";
+import { checkNotDropped } from "./sandboxes/dropped.ts";
 import { ownerOf, Sandbox } from "./sandboxes/sandbox.ts";
 import { say } from "./terminal.ts";
 import { lockName } from "./tickets.ts";
@@ -49,6 +50,7 @@ export async function reconcile(run: Run): Promise<void> {
 /** Readies a ticket whose lock the caller holds. */
 export async function resume(run: Run, ticket: Ticket): Promise<void> {
   await recoverPass(run, ticket.id);
+  if (run.config.AGENT_LAND === "pr") await (await import("./pulls/adopt.ts")).adoptPull(run, ticket);
   const { fingerprint, publishing, approved } = run.journal.progress(ticket);
   // The approval has gone over to the commit that was to be pushed, and the branch may not have followed yet.
   if (publishing && publishing.head === approved && publishing.from !== approved)
@@ -84,13 +86,15 @@ export async function recoverPass(run: Run, id: string): Promise<void> {
 
   say(`collecting the ${open.step} that was cut short`, { id });
   const entered = Sandbox.enter(backend, open.sandbox, new Gateway(run.config), await backend.reopen(open.sandbox));
-  await using sandbox = await entered.catch(() => undefined);
+  // Listing throws if the engine has gone again, and the work then waits for it.
+  await using sandbox = await entered.catch(async () => void (await backend.sandboxes()));
   if (!sandbox) return void record(run, open, { outcome: "interrupted" });
   sandbox.precious = true;
   // An agent that lost its gateway with the launcher exits too, but not with 0.
   const exit = await sandbox.read(`${passFolder(sandbox, open)}/exit`, 4);
-  await collect(run, sandbox, open, { interrupted: exit.trim() !== "0" }).catch((error) => {
+  await collect(run, sandbox, open, { interrupted: exit.trim() !== "0" }).catch(async (error) => {
     if (!(error instanceof SandboxLost)) throw error;
+    await checkNotDropped(sandbox);
     sandbox.precious = false;
     record(run, open, { outcome: "failed", summary: `its work could not be collected: ${error.message}` });
   });
@@ -146,9 +150,14 @@ async function holdsAllOf(repo: Repo, commit: string, tip: string): Promise<bool
 export async function leftSandboxes(run: Run, backend: Pick<Backend, "sandboxes">): Promise<string[]> {
   // In this order: once an owner is dead, the journal has all that it will ever say of its passes.
   const orphans = (await backend.sandboxes()).filter((name) => !isAlive(ownerOf(name)));
-  const wanted = [...run.journal.read().tickets.values()].map(({ open }) => open?.sandbox);
-  wanted.push(...((await desks())?.keptSandboxes(run) ?? []));
+  const wanted = await keptSandboxes(run);
   return orphans.filter((name) => !wanted.includes(name));
+}
+
+/** Those that have a pass or a person's work to give up. */
+export async function keptSandboxes(run: Run): Promise<string[]> {
+  const passes = [...run.journal.read().tickets.values()].flatMap(({ open }) => open?.sandbox ?? []);
+  return [...passes, ...((await desks())?.keptSandboxes(run) ?? [])];
 }
 
 /** The paths of dead processes' scratch files. */

@@ -7,6 +7,7 @@ import { Fatal, messageOf } from "../failure.ts";
 import { type Access, ModelAccess } from "../gateway/models.ts";
 import { logPath } from "../log.ts";
 import type { Run } from "../run.ts";
+import { checkNotDropped } from "../sandboxes/dropped.ts";
 import type { Sandbox } from "../sandboxes/sandbox.ts";
 import type { Workspace } from "../sandboxes/workspace.ts";
 import type { Env } from "../shell.ts";
@@ -70,6 +71,7 @@ export async function runAgent(
 
   const { trouble, capped } = watch;
   if (trouble && trouble.kind !== "key") noteLimit(run, trouble.account, trouble);
+  await checkNotDropped(sandbox);
   // Ending a command leaves its children running. Only stopping the sandbox ends them all.
   if (wasCutOff) await sandbox.restart();
   const fix = trouble?.noSuchModel

@@ -39,3 +39,12 @@ export function fillTemplate(template: string, parts: Parts): string {
     .replace(/\n{3,}/g, "\n\n")
     .trim();
 }
+
+/** A hidden last line, by which another clone knows whose pull request it is. */
+export function withFingerprint(body: string, fingerprint: string): string {
+  return `${body}\n\n<!-- nightcrew:ticket ${fingerprint} -->`;
+}
+
+export function fingerprintIn(body: string): string | undefined {
+  return [...body.matchAll(/^<!-- nightcrew:ticket (\S+) -->\r?$/gm)].at(-1)?.[1];
+}

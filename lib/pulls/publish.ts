@@ -13,7 +13,7 @@ import type { Job } from "../landing/stack.ts";
 import type { Pull } from "../progress.ts";
 import { oneLine, say } from "../terminal.ts";
 import { branchOf } from "../trackers/ticket.ts";
-import { fillTemplate, templateOf } from "./description.ts";
+import { fillTemplate, templateOf, withFingerprint } from "./description.ts";
 import { push, remoteBranchOf, remoteTip } from "./remote.ts";
 
 export interface PullJob extends Job {
@@ -196,7 +196,7 @@ export async function openPull(
   const { summary, changelog, trail } = run.journal.progress(ticket);
   const why = holds.slice(0, 20).map((reason) => `- ${oneLine(reason, 300)}`);
   const held = holds.length > 0 ? fit(`\n\n**A person must approve this**, because of:\n\n${why.join("\n")}`) : "";
-  const body = fillTemplate(await templateOf(run.repo, base), {
+  const text = fillTemplate(await templateOf(run.repo, base), {
     summary: fit(
       [trail.texts?.pullBody || summary || ticket.title, ...changelog.map((line) => `- ${line}`)]
         .join("\n")
@@ -206,7 +206,8 @@ export async function openPull(
       ? `This was published before it had passed a review and the gates.${held}`
       : `An agent wrote this, and another reviewed it. Merged with \`${run.repo.base}\`, it passed the gates: ${run.config.gates.map(({ name }) => name).join(", ")}.${held}`,
     ticket: ticketLine(job),
-  }).slice(0, 60_000);
+  });
+  const body = withFingerprint(text.slice(0, 60_000), ticket.fingerprint);
   const title = oneLine(chosen || closingNothing(trail.texts?.pullTitle ?? "") || ticket.title, 200);
   const pull =
     open ?? (await octokit.rest.pulls.create({ owner, repo, head: branch, base: run.repo.base, title, body })).data;

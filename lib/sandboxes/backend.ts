@@ -9,6 +9,8 @@ import type { Env } from "../shell.ts";
 export interface Launch {
   argv: string[];
   env: Env;
+  /** Its streams cross a network, which may fall silent, and whose server may take only a few logins at once. */
+  isRemote?: boolean;
 }
 
 export interface Backend {
@@ -19,6 +21,8 @@ export interface Backend {
   home?: string;
   /** The folder, as the sandbox sees it, that holds workspace/, home/ and pass/. */
   root(sandbox: string): string;
+  /** Of a sandbox whose streams have ended: whether the way to it failed, and nothing in it. */
+  wasDropped?(sandbox: string): Promise<boolean>;
   /** Creates a sandbox, empty or as a copy of a layer. */
   start(sandbox: string, layer?: string): Promise<Launch>;
   /** Ends whatever still runs in a sandbox, and enters it again with its files. */

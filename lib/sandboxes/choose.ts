@@ -10,6 +10,7 @@ import { adviceFor } from "./advice.ts";
 import { type Backend, NotInstalled, projectId } from "./backend.ts";
 import { bwrapBackend } from "./bwrap.ts";
 import { containerBackend } from "./container.ts";
+import { reachEngine } from "./engine.ts";
 import { ensureImage } from "./image.ts";
 import { toolchainsOf } from "./image-parts.ts";
 import { Layers } from "./layer.ts";
@@ -72,8 +73,9 @@ export async function createBackend(run: Run, name: string, rebuild: boolean = f
     });
   const engine = name === "podman" ? name : "docker";
   const packages = adaptersInUse(repo.root, config).flatMap(({ install }) => install ?? []);
-  const image = await ensureImage(engine, { config, repo, project, signal: run.whole.signal, packages }, rebuild);
-  return containerBackend(engine, image, project, config.AGENT_MEMORY);
+  const site = await reachEngine(run, engine);
+  const image = await ensureImage(engine, { config, repo, ...site, signal: run.whole.signal, packages }, rebuild);
+  return containerBackend(engine, image, site.project, config.AGENT_MEMORY);
 }
 
 /** Returns the commands that a sandbox lacks. */

@@ -2,10 +2,12 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { type ClientHttp2Stream, connect, type IncomingHttpHeaders } from "node:http2";
+import { type ClientHttp2Session, type ClientHttp2Stream, connect, type IncomingHttpHeaders } from "node:http2";
+import type { Socket } from "node:net";
 import { unescape as decoded } from "node:querystring";
 import { Duplex, PassThrough, Readable, type Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
+import pLimit from "p-limit";
 import { Failure, lastLine, Outage } from "../failure.ts";
 import { type Env, killGroup } from "../shell.ts";
 import type { Launch } from "./backend.ts";
@@ -42,8 +44,28 @@ const PUT_SECONDS = 900;
 const MAX_CONNECTIONS = 256;
 const ignore = (): void => {};
 
-export async function openConnection(
-  { argv: [program = "", ...args], env }: Launch,
+/** By default, sshd begins to refuse logins when ten are under way, and a start makes several. */
+const fewAtOnce = pLimit(3);
+const PING_MS = 10_000;
+const MAX_SILENT_PINGS = 12;
+
+export function openConnection(launch: Launch, serve: (socket: Duplex) => void): Promise<Connection> {
+  return launch.isRemote ? fewAtOnce(() => start(launch, serve)) : start(launch, serve);
+}
+
+/** A network that loses every packet closes nothing. Pings are counted and not timed, since a laptop may sleep. */
+function endWhenSilent(session: ClientHttp2Session, bytesRead: () => number): void {
+  let [heard, unanswered] = [0, 0];
+  const timer = setInterval(() => {
+    if (bytesRead() > heard) [heard, unanswered] = [bytesRead(), 0];
+    if (++unanswered > MAX_SILENT_PINGS) session.destroy();
+    else if (unanswered === 1 && !session.destroyed) session.ping(ignore);
+  }, PING_MS).unref();
+  session.once("close", () => clearInterval(timer));
+}
+
+async function start(
+  { argv: [program = "", ...args], env, isRemote }: Launch,
   serve: (socket: Duplex) => void,
 ): Promise<Connection> {
   const child = spawn(program, args, { env, cwd: "/", detached: true });
@@ -139,6 +161,7 @@ export async function openConnection(
     });
     const [headers] = await Promise.race([hello, exited.then(() => Promise.reject(new Error()))]);
     accept();
+    if (isRemote) endWhenSilent(session, () => (child.stdout as Socket).bytesRead);
     const dial = (host: string, port: number): Duplex => request("/dial", { "to-host": host, "to-port": String(port) });
     const mirror = async (from: number, host: string, port: number): Promise<void> => {
       const stream = request("/mirror", { port: String(from), "to-host": host, "to-port": String(port) });

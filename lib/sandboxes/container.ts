@@ -1,5 +1,6 @@
 // Docker and Podman. A container has no mounts and no network but its stack's, and a layer is an image.
 
+import { lastLine, Outage } from "../failure.ts";
 import { hostEnv, type Shell, shell } from "../shell.ts";
 import { type Backend, ROOT, relayArgs } from "./backend.ts";
 
@@ -16,6 +17,36 @@ export function engineShell(): Shell {
     env: hostEnv(/^(DOCKER_|BUILDX_|CONTAINERS?_|PODMAN_|STORAGE_|REGISTRY_AUTH_FILE$|SSH_AUTH_SOCK$|DBUS_SESSION)/),
     seconds: 120,
   });
+}
+
+const addresses = new Map<Engine, Promise<string | undefined>>();
+
+/** The engine's address, unless it is a socket on this machine. Only Docker can say which of its settings wins. */
+export function remoteAddress(engine: Engine): Promise<string | undefined> {
+  const find = async (): Promise<string | undefined> => {
+    const { CONTAINER_HOST, DOCKER_HOST } = process.env;
+    const told =
+      engine === "docker"
+        ? await engineShell().try`docker context inspect --format {{.Endpoints.docker.Host}}`
+        : undefined;
+    const address = told ? told.stdout.trim() || DOCKER_HOST : CONTAINER_HOST;
+    return /^(tcp|ssh):/.test(address ?? "") ? address?.replace(/(\/\/[^/:@]*):[^/]*@/, "$1@") : undefined;
+  };
+  if (!addresses.has(engine)) addresses.set(engine, find());
+  return addresses.get(engine) as Promise<string | undefined>;
+}
+
+/** For builds and pulls, which may need the user's proxy. The engine is reached without it, as in every other call. */
+export async function buildShell(engine: Engine, signal: AbortSignal): Promise<Shell> {
+  const env = hostEnv(/^(https?|no)_proxy$/i);
+  const host = /^tcp:\/\/([^/]+)/.exec((await remoteAddress(engine)) ?? "")?.[1];
+  if (host) env.NO_PROXY = [env.NO_PROXY || env.no_proxy, host].filter(Boolean).join(",");
+  return engineShell().with({ seconds: 3600, signal, env });
+}
+
+/** What ssh said, without Docker's long preamble, or else the engine's last line. */
+export function complaintIn(stderr: string): string {
+  return lastLine(/ stderr=(.*\S)/s.exec(stderr)?.[1] ?? stderr);
 }
 
 /** `place` has the flags that put a container on a stack's network, in place of none. */
@@ -43,7 +74,12 @@ export function containerBackend(
     ["--init", "--no-healthcheck", "--pull", "never"],
     engine === "podman" ? ["--http-proxy=false", "--passwd"] : PROXIES.flatMap((name) => ["--env", `${name}=`]),
   ].flat();
-  const lines = (text: string): string[] => text.split("\n").filter(Boolean);
+  const isRemote = async (): Promise<boolean> => Boolean(await remoteAddress(engine));
+  const listed = async (args: string[]): Promise<string[]> => {
+    const { code, stdout, stderr } = await sh.try`${engine} ${args}`;
+    if (code !== 0) throw new Outage(`${engine} ${args[0]} failed: ${complaintIn(stderr)}`);
+    return stdout.split("\n").filter(Boolean);
+  };
 
   return {
     name: engine,
@@ -56,12 +92,21 @@ export function containerBackend(
       return {
         argv: [engine, "run", "-i", ...labels, ...confinement, "--entrypoint", "node", from, ...relayArgs(ROOT)],
         env: sh.env,
+        isRemote: await isRemote(),
       };
     },
 
     async reopen(sandbox) {
       await sh.try`${engine} stop -t 0 ${prefix + sandbox}`;
-      return { argv: [engine, "start", "-ai", prefix + sandbox], env: sh.env };
+      return { argv: [engine, "start", "-ai", prefix + sandbox], env: sh.env, isRemote: await isRemote() };
+    },
+
+    // The relay exits with 0 only when its stdin ends. It runs on if the engine has not noticed the drop, and a
+    // container that has just died takes a moment to show it.
+    async wasDropped(sandbox) {
+      await sh.with({ seconds: 3 }).try`${engine} wait ${prefix + sandbox}`;
+      const [state] = await listed(["inspect", "--format", "{{.State.Running}} {{.State.ExitCode}}", prefix + sandbox]);
+      return /^true | 0$/.test(state ?? "");
     },
 
     async freeze(sandbox, layer) {
@@ -78,12 +123,11 @@ export function containerBackend(
     },
 
     async sandboxes() {
-      const names = await sh`${engine} ps -a --filter ${`label=nightcrew.project=${project}`} --format {{.Names}}`;
-      return lines(names)
+      return (await listed(["ps", "-a", "--filter", `name=${prefix}`, "--format", "{{.Names}}"]))
         .filter((name) => name.startsWith(prefix))
         .map((name) => name.slice(prefix.length));
     },
 
-    layers: async () => lines(await sh`${engine} images --filter ${`reference=${layers}`} --format {{.Tag}}`),
+    layers: () => listed(["images", "--filter", `reference=${layers}`, "--format", "{{.Tag}}"]),
   };
 }

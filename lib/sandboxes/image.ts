@@ -8,16 +8,17 @@ import { Failure, lastLine } from "../failure.ts";
 import { scratchFolder } from "../git/merge.ts";
 import type { Repo } from "../git/repo.ts";
 import { Log, logPath } from "../log.ts";
-import { hostEnv, type Shell } from "../shell.ts";
+import type { Shell } from "../shell.ts";
 import { say } from "../terminal.ts";
-import { NotInstalled } from "./backend.ts";
-import { type Engine, engineShell } from "./container.ts";
+import { buildShell, type Engine, engineShell } from "./container.ts";
 import { imageParts, type Part } from "./image-parts.ts";
 
 export interface Recipe {
   config: Config;
   repo: Repo;
   project: string;
+  /** Of a remote engine. */
+  address?: string;
   signal: AbortSignal;
   /** The npm packages of the agent CLIs in use. */
   packages: string[];
@@ -26,7 +27,7 @@ export interface Recipe {
 /** Returns the image's id, after building or pulling it if need be. */
 export async function ensureImage(
   engine: Engine,
-  { config, repo, project, signal, packages }: Recipe,
+  { config, repo, project, address, signal, packages }: Recipe,
   rebuild: boolean = false,
 ): Promise<string> {
   const sh = engineShell();
@@ -35,9 +36,6 @@ export async function ensureImage(
   const idOf = async (name: string): Promise<string> =>
     (await quick.try`${engine} image inspect --format {{.Id}} ${name}`).stdout.trim();
 
-  const running = await quick.try`${engine} ps -q`;
-  if (running.code === 127) throw new NotInstalled(engine);
-  if (running.code !== 0) throw new Failure(lastLine(running.stderr));
   const parts = config.AGENT_IMAGE ? [] : await imageParts(config, packages, repo);
   const recipe = [config.AGENT_IMAGE_FROM, parts.map(({ args, source }) => [args, source])];
   const builtName = async (): Promise<string> =>
@@ -46,13 +44,13 @@ export async function ensureImage(
   const present = await idOf(image);
   if (present && (!rebuild || config.AGENT_IMAGE)) return present;
 
-  const slow = sh.with({ seconds: 3600, signal, env: hostEnv(/^(https?|no)_proxy$/i) });
+  const slow = await buildShell(engine, signal);
   if (config.AGENT_IMAGE) {
     say(`pulling ${image}`);
     const pulled = await slow.try`${engine} pull -q ${image}`;
     if (pulled.code !== 0)
       throw new Failure(
-        `AGENT_IMAGE names ${image}, which is not here and cannot be pulled (${lastLine(pulled.stderr)})`,
+        `AGENT_IMAGE names ${image}, which is not ${address ? `at ${address}` : "here"} and cannot be pulled (${lastLine(pulled.stderr)})`,
       );
     return idOf(image);
   }

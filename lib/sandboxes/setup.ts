@@ -7,6 +7,7 @@ import type { Log } from "../log.ts";
 import type { Run } from "../run.ts";
 import { some } from "../terminal.ts";
 import { SandboxLost } from "./connection.ts";
+import { checkNotDropped } from "./dropped.ts";
 import { type Sandbox, TimedOut } from "./sandbox.ts";
 
 const MANIFESTS = [
@@ -65,7 +66,8 @@ export async function check(
     reason = `exit code ${code}`;
   } catch (error) {
     if (!(error instanceof TimedOut || error instanceof SandboxLost)) throw error;
-    // If the engine is what died, this throws, and no ticket is blamed.
+    // If the engine or the way to it is what died, these throw, and no ticket is blamed.
+    await checkNotDropped(sandbox);
     await sandbox.restart();
     reason = error.message;
   }

@@ -8,8 +8,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isAlive } from "../lock.ts";
 import { inLines, Log } from "../log.ts";
 import type { Run } from "../run.ts";
-import { projectId } from "../sandboxes/backend.ts";
 import { engineShell } from "../sandboxes/container.ts";
+import { engineId } from "../sandboxes/engine.ts";
 import { ownerOf } from "../sandboxes/sandbox.ts";
 import { stacksFolder } from "../sandboxes/services.ts";
 import type { Env } from "../shell.ts";
@@ -18,7 +18,7 @@ import { containerOf } from "./layout.ts";
 export const LABEL = "nightcrew.stack";
 const LOOK_MS = 300;
 
-export const prefixOf = ({ repo }: Run): string => `nightcrew-stack-${projectId(repo.gitDir)}-`;
+export const prefixOf = ({ repo }: Run): string => `nightcrew-stack-${engineId(repo.gitDir)}-`;
 const lines = (text: string): string[] => text.split("\n").filter(Boolean);
 
 /** An internal network alone still gives the engine's host an address on it. */

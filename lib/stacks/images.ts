@@ -7,9 +7,9 @@ import { Fatal, lastLine } from "../failure.ts";
 import { scratchFolder } from "../git/merge.ts";
 import { Log, logPath } from "../log.ts";
 import { perRun, type Run } from "../run.ts";
-import { projectId } from "../sandboxes/backend.ts";
-import { engineShell } from "../sandboxes/container.ts";
-import { type Env, hostEnv, type Shell } from "../shell.ts";
+import { buildShell } from "../sandboxes/container.ts";
+import { engineId } from "../sandboxes/engine.ts";
+import type { Env, Shell } from "../shell.ts";
 import { say } from "../terminal.ts";
 import type { Service } from "./isolate.ts";
 import type { Plan } from "./plan.ts";
@@ -54,7 +54,7 @@ export function builderOf({ services }: Plan, service: Service): Service | undef
 }
 
 async function imageOf(run: Run, plan: Plan, service: Service): Promise<string> {
-  const sh = engineShell().with({ seconds: 3600, signal: run.signal, env: hostEnv(/^(https?|no)_proxy$/i) });
+  const sh = await buildShell("docker", run.signal);
   const name = service.build ? await tagOf(run, plan, service) : (service.image ?? "");
   const idOf = async (): Promise<string> =>
     (await sh.try`docker image inspect --format {{.Id}} -- ${name}`).stdout.trim();
@@ -76,7 +76,7 @@ export async function tagOf({ repo }: Run, { base }: Plan, service: Service): Pr
     [context, dockerfile].map((path) => repo.objects.find(`${base}:${path === "." ? "" : path}`)),
   );
   const recipe = [service.build, platformOf(service), inputs.map((it) => it?.id)];
-  return `localhost/nightcrew-stack-${projectId(repo.gitDir)}-${digest(service.name, 6)}:${digest(recipe, 12)}`;
+  return `localhost/nightcrew-stack-${engineId(repo.gitDir)}-${digest(service.name, 6)}:${digest(recipe, 12)}`;
 }
 
 async function build({ repo }: Run, sh: Shell, plan: Plan, service: Service, tag: string): Promise<void> {

@@ -11,8 +11,9 @@ import { kitFile } from "../kit.ts";
 import { SELF } from "../lock.ts";
 import { excerptOf, logPath } from "../log.ts";
 import type { Run } from "../run.ts";
-import { type Backend, projectId } from "../sandboxes/backend.ts";
+import type { Backend } from "../sandboxes/backend.ts";
 import { containerBackend, engineShell } from "../sandboxes/container.ts";
+import { engineId } from "../sandboxes/engine.ts";
 import { type Forward, forwardPort } from "../sandboxes/forward.ts";
 import { inBackground } from "../sandboxes/removal.ts";
 import { Sandbox } from "../sandboxes/sandbox.ts";
@@ -68,7 +69,7 @@ class ComposeStack implements Stack {
     private readonly image: string,
   ) {
     this.name = `${prefixOf(run)}${SELF}-${serial++}`;
-    this.labels = { "nightcrew.project": projectId(run.repo.gitDir), [LABEL]: this.name };
+    this.labels = { "nightcrew.project": engineId(run.repo.gitDir), [LABEL]: this.name };
     this.services = plan.services.map(({ name }) => name);
     this.backend = this.onNetwork([]);
   }
@@ -90,7 +91,7 @@ class ComposeStack implements Stack {
     using scratch = scratchFolder(run.repo);
     const client = join(scratch.path, "in-service");
     writeFileSync(client, kitFile("lib/stacks/inside/in-service.cjs"));
-    const to = `nightcrew-${projectId(run.repo.gitDir)}-${sandbox.name}:/usr/local/bin/in-service`;
+    const to = `nightcrew-${engineId(run.repo.gitDir)}-${sandbox.name}:/usr/local/bin/in-service`;
     await engineShell()`chmod 755 ${client} && docker cp ${client} ${to}`;
   }
 
@@ -174,7 +175,7 @@ class ComposeStack implements Stack {
   private onNetwork(flags: string[]): Backend {
     const { repo, config } = this.run;
     const place = [`--network=${this.name}`, "--dns=127.0.0.1", ...flags];
-    return containerBackend("docker", this.image, projectId(repo.gitDir), config.AGENT_MEMORY, place);
+    return containerBackend("docker", this.image, engineId(repo.gitDir), config.AGENT_MEMORY, place);
   }
 
   /** It takes the sandbox along. */

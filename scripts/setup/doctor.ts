@@ -4,10 +4,12 @@
 
 import { plainCommand, repoFolder, stopOnSignals } from "../../lib/command.ts";
 import { attempt, type Check, type Known } from "../../lib/doctor/check.ts";
+import { engine } from "../../lib/doctor/engine.ts";
 import { concurrency, disk, git, make, node, secrets } from "../../lib/doctor/machine.ts";
 import { models } from "../../lib/doctor/models.ts";
 import * as project from "../../lib/doctor/project.ts";
 import { programs, runtimes, sandbox, stack } from "../../lib/doctor/sandbox.ts";
+import { workflow } from "../../lib/doctor/workflow.ts";
 import { count, oneLine, print } from "../../lib/terminal.ts";
 
 /** They run in this order. To add one, write a function as lib/doctor/check.ts describes, and name it here. */
@@ -23,8 +25,10 @@ const CHECKS: Record<string, Check> = {
   "agent files": project.agentFiles,
   tracker: project.tracker,
   "pull requests": project.pullRequests,
+  workflow,
   secrets,
   credentials: project.credentials,
+  engine,
   sandbox,
   runtimes,
   programs,

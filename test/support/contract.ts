@@ -203,7 +203,8 @@ test("a sandbox can be entered after the process that started it was killed", as
     const { Sandbox } = await import("./lib/sandboxes/sandbox.ts");
     const { Gateway } = await import("./lib/gateway/gateway.ts");
     const run = await openRun(process.env.REPO);
-    const sandbox = await Sandbox.start((await run.sandboxes()).backend, new Gateway(run.config));
+    const { createBackend } = await import("./lib/sandboxes/choose.ts");
+    const sandbox = await Sandbox.start(await createBackend(run, run.config.AGENT_SANDBOX), new Gateway(run.config));
     await sandbox.run(process.argv[1], { stdout: () => console.log(sandbox.name) });`;
   const args = ["--import", "tsx", "--input-type=module", "-e", program, `${LINGER}; echo ready; sleep 300`];
   const launcher = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] });

@@ -88,7 +88,7 @@ fake_model() {
 
 # The name that the kit gives to this project's containers, images and cache folder.
 project_id() {
-  (cd "$KIT" && as_user node -r tsx/cjs -p 'require("./lib/sandboxes/backend.ts").projectId(process.argv[1])' "$(cd "$PROJECT/.git" && pwd -P)")
+  (cd "$KIT" && as_user node -r tsx/cjs -p 'require("./lib/sandboxes/engine.ts").engineId(process.argv[1])' "$(cd "$PROJECT/.git" && pwd -P)")
 }
 
 # For teardown: ends the test's servers, and removes what the project has in an engine.
@@ -98,7 +98,11 @@ leave_backend() {
   stop_launcher
   for id in ${SERVERS-}; do kill "$id" 2>/dev/null || true; done
   [[ ${BACKEND-} = docker || ${BACKEND-} = podman ]] && [ -z "${BATS_TEST_SKIPPED-}" ] || return 0
-  id=$(project_id)
+  remove_from_engine "$(project_id)"
+}
+
+remove_from_engine() {
+  local id=$1
   as_user "$BACKEND" ps -aq --filter "label=nightcrew.project=$id" | as_user xargs -r "$BACKEND" rm -f >/dev/null
   as_user "$BACKEND" images --format '{{.Repository}}:{{.Tag}}' | grep -E "^localhost/nightcrew-(layer-)?$id:" |
     as_user xargs -r "$BACKEND" rmi >/dev/null
