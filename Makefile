@@ -36,6 +36,7 @@ gates:             ; $(run) steps/gates.ts
 land:              ; $(run) steps/land.ts
 
 ## Operate
+agent-ci:          ; $(run) ci.ts
 agent-pause:       ; $(run) operate/pause.ts
 agent-resume:      ; $(run) operate/resume.ts
 agent-wait:        ; $(run) operate/wait.ts

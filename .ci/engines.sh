@@ -88,6 +88,11 @@ install_compose() {
     micromamba create -y -q -p "$dir/compose" --override-channels -c conda-forge docker-compose=5.5.1
 }
 
+install_actionlint() {
+  command -v actionlint >/dev/null || [ -x "$dir/actionlint/bin/actionlint" ] ||
+    micromamba create -y -q -p "$dir/actionlint" --override-channels -c conda-forge actionlint
+}
+
 # Debian's Redis on the test image. The daemon has no network, so the packages are installed in a copy of its files.
 make_redis_image() {
   local root=$dir/rootfs stamp container
@@ -154,7 +159,7 @@ mkdir -p "$dir"
 cat >"$dir/env" <<ENV
 export DOCKER_HOST=unix://$dir/docker.sock CONTAINERS_CONF=$dir/containers.conf
 export TEST_IMAGE=$image TEST_USER=$user TEST_USER_RUNTIME_DIR=$dir/run
-export TEST_CLIS=$dir/clis/bin TEST_NPM_IMAGE=$npm_image
+export TEST_CLIS=$dir/clis/bin TEST_NPM_IMAGE=$npm_image TEST_ACTIONLINT=$dir/actionlint/bin
 export TEST_REDIS_IMAGE=$redis_image TEST_COMPOSE=$dir/compose/bin TEST_ENGINE_NETWORK=/run/netns/$namespace
 ENV
 # shellcheck source=/dev/null
@@ -168,6 +173,7 @@ case ${1-} in
     start_podman
     install_clis
     install_compose
+    install_actionlint
     make_redis_image
     ;;
   running) pid_in "$dir/docker.pid" dockerd >/dev/null ;;

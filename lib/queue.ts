@@ -1,6 +1,6 @@
 // Which tickets can start, in what order, and what holds back the rest. A pure function over plain data.
 
-import { FRESH, type Progress } from "./progress.ts";
+import { FRESH, isInPull, type Progress } from "./progress.ts";
 import { idKey, isSameTicket, type Listing, named, type Ticket } from "./trackers/ticket.ts";
 
 export type State = "ready" | "working" | "blocked" | "held" | "idle" | "done";
@@ -69,6 +69,12 @@ export function planQueue({ tickets, problems, outside }: Listing, factsOf: (tic
       (chain.get(b.ticket.id) ?? 0) - (chain.get(a.ticket.id) ?? 0) ||
       byNumber(a.ticket.id, b.ticket.id),
   );
+}
+
+/** Whether the next move is the kit's. */
+export function needsWork({ state, blockedBy, progress }: Entry): boolean {
+  const isOurs = (state === "ready" || state === "working") && (!isInPull(progress) || Boolean(progress.held));
+  return isOurs && blockedBy.length === 0;
 }
 
 /** The command that a person types to let a held ticket go on. */

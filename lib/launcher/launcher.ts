@@ -5,8 +5,7 @@ import { join } from "node:path";
 import { Stopped } from "../command.ts";
 import type { Red } from "../events.ts";
 import { messageOf, Outage } from "../failure.ts";
-import { isInPull } from "../progress.ts";
-import type { Entry } from "../queue.ts";
+import { type Entry, needsWork } from "../queue.ts";
 import { liftDocsReds } from "../record/docs-gate.ts";
 import { reconcile, sweep } from "../recover.ts";
 import type { Run } from "../run.ts";
@@ -176,10 +175,8 @@ export class Launcher {
     return due.length > 0 || isPaused || this.remote.isPaused ? "stalled" : "empty";
   }
 
-  private isDue({ ticket, state, blockedBy, progress }: Entry): boolean {
-    const isChosen = this.plan.only?.includes(ticket.id) ?? true;
-    const isOurs = (state === "ready" || state === "working") && (!isInPull(progress) || Boolean(progress.held));
-    return isChosen && isOurs && blockedBy.length === 0;
+  private isDue(entry: Entry): boolean {
+    return (this.plan.only?.includes(entry.ticket.id) ?? true) && needsWork(entry);
   }
 
   /** A failed read is not an empty queue. Running work goes on. */

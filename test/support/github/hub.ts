@@ -35,7 +35,11 @@ export class Hub {
   /** Each label's colour. */
   readonly labels = new Map<string, string>();
   /** Anyone else can only read. */
-  readonly roles: Record<string, string> = { owner: "admin", kit: "write", writer: "write", triager: "triage" };
+  readonly roles: Record<string, string> = {
+    ...{ owner: "admin", kit: "write", writer: "write", triager: "triage" },
+    // A workflow's token can write, but is no collaborator's.
+    "github-actions[bot]": "workflow",
+  };
   isPrivate = false;
   private serial = 1000;
   private time = 0;
@@ -53,7 +57,7 @@ export class Hub {
   }
 
   canPush(login: string): boolean {
-    return ["admin", "maintain", "write"].includes(this.roles[login] ?? "");
+    return ["admin", "maintain", "write", "workflow"].includes(this.roles[login] ?? "");
   }
 
   issue(number: number | string | undefined): Issue {

@@ -30,7 +30,7 @@ export function issueRoutes(hub: Hub): Routes {
     }): shapes.Schemas["repository-collaborator-permission"] => {
       const role = hub.roles[login] ?? "read";
       return {
-        permission: role === "admin" ? role : hub.canPush(login) ? "write" : "read",
+        permission: role === "admin" ? role : role !== "workflow" && hub.canPush(login) ? "write" : "read",
         role_name: role,
         user: null,
       };
