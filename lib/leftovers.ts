@@ -8,7 +8,7 @@ import { checkNotInUse, moveBranch } from "./git/checkout.ts";
 import { isAncestor } from "./git/repo.ts";
 import { leftSandboxes, leftScratch } from "./recover.ts";
 import type { Run } from "./run.ts";
-import { projectId } from "./sandboxes/backend.ts";
+import { projectId, type Store } from "./sandboxes/backend.ts";
 import { containerBackend, type Engine, engineShell } from "./sandboxes/container.ts";
 import { engineId } from "./sandboxes/engine.ts";
 import { folders } from "./sandboxes/folders.ts";
@@ -37,11 +37,16 @@ export async function backendsUsed(run: Run): Promise<string[]> {
   return [...new Set(used)].filter((name) => name !== "auto");
 }
 
+async function storeOf(run: Run, name: string, engine?: Engine): Promise<Store> {
+  if (name === "kubernetes") return (await import("./kubernetes/backend.ts")).kubernetesStore(run);
+  const { gitDir } = run.repo;
+  return engine ? containerBackend(engine, "", engineId(gitDir), "") : folders(name, projectId(gitDir));
+}
+
 /** The newest layer and image are what the next run starts from, so they stay unless `all` is set. */
 export async function leftInBackend(run: Run, name: string, all: boolean): Promise<Leftover[]> {
-  const { gitDir } = run.repo;
   const engine = name === "docker" || name === "podman" ? name : undefined;
-  const store = engine ? containerBackend(engine, "", engineId(gitDir), "") : folders(name, projectId(gitDir));
+  const store = await storeOf(run, name, engine);
   const [dead, existing, stored] = [await leftSandboxes(run, store), await store.sandboxes(), await store.layers()];
   const sandboxes = dead.map(
     (id): Leftover => ({ kind: "sandbox", name: `${name} ${id}`, remove: () => store.remove([id]) }),

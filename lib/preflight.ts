@@ -75,7 +75,7 @@ export async function ticketProblem(run: Run, ticket: Ticket): Promise<string | 
 export async function checkInstalled(run: Run, { name, command, install }: Adapter): Promise<void> {
   const { backend, missing } = await run.sandboxes(name);
   if (!command || !missing.includes(command)) return;
-  const image = /docker|podman/.test(backend.name) && (run.config.AGENT_IMAGE || "the image");
+  const image = /docker|podman|kubernetes/.test(backend.name) && (run.config.AGENT_IMAGE || "the image");
   const fix = image || !install ? `add it to ${image || "PATH"}` : `run: npm install -g ${install}`;
   throw new Failure(`the ${backend.name} sandbox has no ${command} command; ${fix}`);
 }

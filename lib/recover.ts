@@ -4,6 +4,7 @@ import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { collect, passFolder, record } from "./agent/collect.ts";
 import { isWriter } from "./config/schema.ts";
+import type { Started } from "./events.ts";
 import { messageOf, Waiting } from "./failure.ts";
 import { Gateway } from "./gateway/gateway.ts";
 import { agentBranches } from "./git/branches.ts";
@@ -82,9 +83,23 @@ export async function recoverPass(run: Run, id: string): Promise<void> {
     );
   };
   const backend = chosen.name === open.backend ? chosen : await createBackend(run, open.backend).catch(unreachable);
+  await collectLeft(run, backend, open);
+}
+
+/** Frees the sandboxes of passes that nobody is working on, for a backend that has no room to start another. */
+export async function collectAllLeft(run: Run, backend: Backend): Promise<void> {
+  for (const id of run.journal.read().tickets.keys()) {
+    using lock = run.journal.progress({ id }).open && run.locks.take(lockName({ id }));
+    const { open } = run.journal.progress({ id });
+    // Any trouble is met again, and named, when that ticket's turn comes.
+    if (lock && open?.backend === backend.name) await collectLeft(run, backend, open).catch(() => {});
+  }
+}
+
+async function collectLeft(run: Run, backend: Backend, open: Started): Promise<void> {
   if (!(await backend.sandboxes()).includes(open.sandbox)) return void record(run, open, { outcome: "interrupted" });
 
-  say(`collecting the ${open.step} that was cut short`, { id });
+  say(`collecting the ${open.step} that was cut short`, { id: open.ticket });
   const entered = Sandbox.enter(backend, open.sandbox, new Gateway(run.config), await backend.reopen(open.sandbox));
   // Listing throws if the engine has gone again, and the work then waits for it.
   await using sandbox = await entered.catch(async () => void (await backend.sandboxes()));
@@ -171,6 +186,7 @@ export async function sweep(run: Run): Promise<void> {
   const { backend } = await run.sandboxes();
   const left = await leftSandboxes(run, backend);
   if (left.length > 0) await backend.remove(left);
+  await backend.sweep?.();
   for (const path of leftScratch(run)) rmSync(path, { recursive: true, force: true });
   pruneLogs(run.repo.state);
 }

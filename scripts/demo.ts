@@ -28,7 +28,12 @@ async function openWithSandbox(folder: string, asked: string | undefined, image:
   for (const name of asked ? [asked] : ["docker", "podman", "bwrap", "none"]) {
     const isEngine = name === "docker" || name === "podman";
     if (isEngine && !asked && !(await engineShell().with({ seconds: 5 }).ok`${name} image inspect ${image}`)) continue;
-    const settings = { AGENT_SANDBOX: name, ...(isEngine && { AGENT_IMAGE: image }) };
+    const forCluster = Object.entries(process.env).filter(([key]) => key.startsWith("AGENT_KUBE_"));
+    const settings = {
+      AGENT_SANDBOX: name,
+      ...(isEngine && { AGENT_IMAGE: image }),
+      ...(name === "kubernetes" && { AGENT_IMAGE: image, ...Object.fromEntries(forCluster) }),
+    };
     const run = await openRun(folder, { env: settings });
     if (!asked && name !== "none" && !(await run.sandboxes().catch(() => false))) continue;
     writeFileSync(

@@ -25,6 +25,13 @@ const listOf =
       return item;
     });
 
+const shaped =
+  (pattern: RegExp, what: string): Reader<string> =>
+  (typed) => {
+    if (!typed || pattern.test(typed)) return typed;
+    throw new Error(`must be ${what}, not "${typed}"`);
+  };
+
 const whole =
   (fallback: number, least: number, most: number): Reader<number> =>
   (typed) => {
@@ -111,13 +118,26 @@ export const SCHEMA = {
   AGENT_REGENERATE: text(),
   AGENT_PIPELINE: (typed: string) => oneOf("standard", ...pipelineNames())(typed),
   AGENT_IMPROVE: oneOf("never", "propose", "accept"),
-  AGENT_SANDBOX: oneOf("auto", "docker", "podman", "bwrap", "none"),
+  AGENT_SANDBOX: oneOf("auto", "docker", "podman", "bwrap", "kubernetes", "none"),
   AGENT_IMAGE: text(),
   AGENT_TOOLCHAINS: list,
   AGENT_DOCKERFILE: text(),
   AGENT_IMAGE_FROM: text("docker.io/library/node:22-bookworm"),
   AGENT_MEMORY: size("8g"),
   AGENT_TOOLS: list,
+  AGENT_KUBE_CONTEXT: text(),
+  AGENT_KUBE_NAMESPACE: shaped(/^[a-z\d][a-z\d-]{0,62}$/, "a namespace's name"),
+  AGENT_KUBE_REGISTRY: shaped(
+    /^\w[\w-]*(\.[\w.-]+(:\d+)?|:\d+)\/[a-z\d][a-z\d._/-]*$/,
+    "a host and a repository with no tag, such as registry.example.com/team/layers",
+  ),
+  AGENT_KUBE_ACCEPT: listOf(/^open-(network|registry)$/, "open-network or open-registry"),
+  AGENT_KUBE_REQUESTS: listOf(
+    /^(cpu=\d*\.?\d+m?|(memory|ephemeral-storage)=\d*\.?\d+[MGT]i?)$/,
+    "amounts such as cpu=2, memory=4Gi or ephemeral-storage=10Gi",
+  ),
+  AGENT_KUBE_WAIT: seconds(600),
+  AGENT_KUBE_DEADLINE: seconds(86_400),
   AGENT_COMPOSE: list,
   AGENT_COMPOSE_ENV: list,
   AGENT_COMPOSE_TIMEOUT: seconds(600),

@@ -16,10 +16,15 @@ export async function bareSandbox(run: Run): Promise<Sandbox> {
   return Sandbox.start((await run.sandboxes()).backend, new Gateway(run.config));
 }
 
+export const cluster: Check = async ({ run }) =>
+  run?.config.AGENT_SANDBOX === "kubernetes" ? (await import("../kubernetes/doctor.ts")).checkAccess(run) : [];
+
 export const sandbox: Check = async (known) => {
-  known.sandboxes = await need(known, "run").sandboxes();
+  const run = need(known, "run");
+  known.sandboxes = await run.sandboxes();
   const { name } = known.sandboxes.backend;
-  if (name !== "none") return `${name} started one, and ran a command in it`;
+  const more = name === "kubernetes" ? (await import("../kubernetes/doctor.ts")).guarantees(run) : [];
+  if (name !== "none") return [{ verdict: "ok", text: `${name} started one, and ran a command in it` }, ...more];
   return warn("none, so agents can read and change all that you can; remove AGENT_SANDBOX=none to isolate them");
 };
 

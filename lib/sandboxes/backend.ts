@@ -19,6 +19,8 @@ export interface Backend {
   tools: string;
   /** The folder on the host that has its sandboxes, unless an engine keeps them. */
   home?: string;
+  /** Others pay for a sandbox that stands idle, so none is started ahead of need. */
+  isShared?: boolean;
   /** The folder, as the sandbox sees it, that holds workspace/, home/ and pass/. */
   root(sandbox: string): string;
   /** Of a sandbox whose streams have ended: whether the way to it failed, and nothing in it. */
@@ -27,15 +29,20 @@ export interface Backend {
   start(sandbox: string, layer?: string): Promise<Launch>;
   /** Ends whatever still runs in a sandbox, and enters it again with its files. */
   reopen(sandbox: string): Promise<Launch>;
-  /** Turns a stopped sandbox into a layer. */
-  freeze(sandbox: string, layer: string): Promise<void>;
+  /** Turns a stopped sandbox into a layer. Without this, each sandbox starts empty. */
+  freeze?(sandbox: string, layer: string): Promise<void>;
   remove(sandboxes: string[]): Promise<void>;
   /** Does nothing while a sandbox still uses the layer. */
   removeLayer(layer: string): Promise<void>;
   /** Those of this repository. */
   sandboxes(): Promise<string[]>;
   layers(): Promise<string[]>;
+  /** Removes what dead processes have left besides sandboxes. */
+  sweep?(): Promise<void>;
 }
+
+/** As much of a backend as cleaning needs. */
+export type Store = Pick<Backend, "remove" | "removeLayer" | "sandboxes" | "layers">;
 
 /** The backend's program is not on this machine, which `auto` passes over in silence. */
 export class NotInstalled extends Failure {

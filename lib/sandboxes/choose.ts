@@ -65,6 +65,7 @@ export async function createBackend(run: Run, name: string, rebuild: boolean = f
   const { repo, config } = run;
   const project = projectId(repo.gitDir);
   if (name === "none") return noneBackend(project);
+  if (name === "kubernetes") return (await import("../kubernetes/backend.ts")).kubernetesBackend(run);
   if (name === "bwrap")
     return bwrapBackend(repo, project, {
       commands: commandsInUse(run),

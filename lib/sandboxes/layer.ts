@@ -14,6 +14,7 @@ import { inside, Sandbox } from "./sandbox.ts";
 import { check, isSetupInput } from "./setup.ts";
 
 export interface Layer {
+  /** Empty where the backend keeps no layers. Each sandbox then has to be given its own clone. */
   name: string;
   commit: string;
   /** False where setup has not succeeded in it, so that each sandbox has to run its own. */
@@ -28,6 +29,15 @@ const [FEW_COMMITS, MANY_COMMITS] = [50, 300];
 /** Everything but the tree that can change what setup installs or what a gate says. */
 export function environmentKey({ config, env }: Run, backend: Backend): string {
   return digest([backend.name, backend.tools, config.AGENT_SETUP, config.AGENT_SETUP_INPUTS, env], 12);
+}
+
+export async function cloneInto(sandbox: Sandbox, { repo, signal }: Run, commit: string): Promise<void> {
+  await sandbox.sh(inside("clone"), {
+    args: [repo.base, commit],
+    stdin: packOf(repo, [commit]),
+    seconds: 3600,
+    signal,
+  });
 }
 
 export class Layers {
@@ -47,6 +57,7 @@ export class Layers {
 
   /** One build at a time: whoever asks during it finds the layer ready. */
   for(base: string): Promise<Layer> {
+    if (!this.backend.freeze) return Promise.resolve({ name: "", commit: base, warm: false });
     const layer = this.turn.then(async () => {
       if (this.current?.base !== base)
         this.current = { base, layer: (await this.find(base)) ?? (await this.build(base)) };
@@ -87,12 +98,7 @@ export class Layers {
     const began = performance.now();
     say(`preparing a warm layer of ${run.repo.base} at ${short(commit)}`);
     await using sandbox = await Sandbox.start(backend, new Gateway(run.config));
-    await sandbox.sh(inside("clone"), {
-      args: [run.repo.base, commit],
-      stdin: packOf(run.repo, [commit]),
-      seconds: 3600,
-      signal: run.signal,
-    });
+    await cloneInto(sandbox, run, commit);
     let red: Red | undefined;
     if (this.runsSetup()) {
       using log = new Log(logPath(run.repo.state, "setup"));

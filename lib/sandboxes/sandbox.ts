@@ -34,6 +34,10 @@ export interface Streamed extends Command {
 const MAX_ANSWER_BYTES = 1024 * 1024;
 let serial = 0;
 
+export function newName(): string {
+  return `${SELF}-${serial++}`;
+}
+
 /** The process that made a sandbox, from its name. */
 export function ownerOf(name: string): string {
   return name.replace(/-\d+$/, "");
@@ -63,7 +67,7 @@ export class Sandbox implements AsyncDisposable {
   }
 
   static async start(backend: Backend, gateway: Gateway, layer?: string): Promise<Sandbox> {
-    const name = `${SELF}-${serial++}`;
+    const name = newName();
     try {
       return await Sandbox.enter(backend, name, gateway, await backend.start(name, layer));
     } catch (error) {
@@ -165,7 +169,7 @@ export class Sandbox implements AsyncDisposable {
 
   async freeze(layer: string): Promise<void> {
     await this.connection.close();
-    await this.backend.freeze(this.name, layer);
+    await this.backend.freeze?.(this.name, layer);
   }
 
   async remove(): Promise<void> {

@@ -42,7 +42,7 @@ class Spares {
   /** Starts the successor of a sandbox, unless that one is disposed of first. */
   follow(backend: Backend, layer: string): Disposable {
     const add = (): void => {
-      if (!this.isWanted || this.kept.length >= MAX_SPARES) return;
+      if (!this.isWanted || backend.isShared || this.kept.length >= MAX_SPARES) return;
       this.kept.push({ backend, layer, since: Date.now(), sandbox: this.start(backend, layer).catch(() => undefined) });
     };
     return setTimeout(add, SLOW_MS).unref();

@@ -7,7 +7,7 @@ import { changes } from "../git/changes.ts";
 import type { Work } from "../git/merge.ts";
 import { Log, logPath } from "../log.ts";
 import type { Run } from "../run.ts";
-import type { Layer } from "./layer.ts";
+import { cloneInto, type Layer } from "./layer.ts";
 import { inside, type Sandbox } from "./sandbox.ts";
 import type { Port, Stack } from "./services.ts";
 import { check, isSetupInput } from "./setup.ts";
@@ -52,6 +52,7 @@ export async function openWorkspace(run: Run, checkout: Checkout): Promise<Works
   };
   try {
     await stack?.join(sandbox);
+    if (!layer.name) await cloneInto(sandbox, run, layer.commit);
     await sandbox.sh(inside("checkout"), {
       args: [branch, commit, repo.base, base, layer.commit],
       stdin: commit === layer.commit && base === commit ? "" : packOf(repo, [commit, base], layer.commit),

@@ -16,5 +16,6 @@ command(import.meta, async (run) => {
   const layer = await layers.for(base);
   if (layer.failed)
     throw new Failure(`AGENT_SETUP failed on ${run.repo.base} (${layer.failed.reason}); see ${layer.failed.log}`);
+  if (!layer.name) return print(`${backend.name} is ready, with no warm layer: each sandbox runs setup`);
   print(`${backend.name} is ready, with a warm layer of ${run.repo.base} at ${short(layer.commit)}`);
 });

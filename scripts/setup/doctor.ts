@@ -8,7 +8,7 @@ import { engine } from "../../lib/doctor/engine.ts";
 import { concurrency, disk, git, make, node, secrets } from "../../lib/doctor/machine.ts";
 import { models } from "../../lib/doctor/models.ts";
 import * as project from "../../lib/doctor/project.ts";
-import { programs, runtimes, sandbox, stack } from "../../lib/doctor/sandbox.ts";
+import { cluster, programs, runtimes, sandbox, stack } from "../../lib/doctor/sandbox.ts";
 import { workflow } from "../../lib/doctor/workflow.ts";
 import { count, oneLine, print } from "../../lib/terminal.ts";
 
@@ -29,6 +29,7 @@ const CHECKS: Record<string, Check> = {
   secrets,
   credentials: project.credentials,
   engine,
+  cluster,
   sandbox,
   runtimes,
   programs,

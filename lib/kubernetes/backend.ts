@@ -1,0 +1,86 @@
+// AGENT_SANDBOX=kubernetes: one pod for each sandbox, with the relay on the streams of `kubectl exec`.
+
+import { Failure } from "../failure.ts";
+import { collectAllLeft, leftSandboxes } from "../recover.ts";
+import { perRun, type Run } from "../run.ts";
+import { type Backend, ROOT, type Store } from "../sandboxes/backend.ts";
+import { say } from "../terminal.ts";
+import { checkPolicies, Fence } from "./fence.ts";
+import { findCluster } from "./kubectl.ts";
+import type { Image } from "./manifest.ts";
+import { Pods } from "./pods.ts";
+import { Probe } from "./probe.ts";
+import { Registry } from "./registry.ts";
+import { containerOf, pinned } from "./status.ts";
+
+const ARCHES: Record<string, string> = { x86_64: "amd64", aarch64: "arm64" };
+
+export const partsOf: (run: Run) => Promise<{ pods: Pods; registry?: Registry }> = perRun(async (run) => {
+  const pods = new Pods(run, await findCluster(run.config));
+  const { AGENT_KUBE_REGISTRY } = run.config;
+  return { pods, registry: AGENT_KUBE_REGISTRY ? new Registry(run, pods, AGENT_KUBE_REGISTRY) : undefined };
+});
+
+/** All that this checkout has in the cluster, probes included. Looking at it starts no pod. */
+export async function kubernetesStore(run: Run): Promise<Store> {
+  const { pods, registry } = await partsOf(run);
+  return {
+    sandboxes: () => pods.names(),
+    remove: (names) => pods.remove(names),
+    layers: async () => (await registry?.layers()) ?? [],
+    removeLayer: async (layer) => registry?.remove(layer),
+  };
+}
+
+export const kubernetesBackend: (run: Run) => Promise<Backend> = perRun(async (run) => {
+  if (!run.config.AGENT_IMAGE)
+    throw new Failure("it needs AGENT_IMAGE, an image that the cluster can pull; see docs/kubernetes.md");
+  const [{ pods, registry }, store] = [await partsOf(run), await kubernetesStore(run)];
+  const backend: Backend = {
+    ...store,
+    name: "kubernetes",
+    tools: "",
+    isShared: true,
+    root: () => ROOT,
+    sandboxes: () => pods.names("sandbox"),
+    reopen: (sandbox) => pods.reopen(sandbox),
+    freeze: registry && ((sandbox, layer) => registry.push(sandbox, layer, base)),
+
+    async start(sandbox, layer) {
+      await pods.start(sandbox, "sandbox", layer && registry ? { ...base, name: registry.imageOf(layer) } : base);
+      await Promise.all([fence?.around(sandbox), layer && registry?.unpackIn(sandbox)]);
+      return pods.relay(sandbox);
+    },
+
+    async sweep() {
+      const [left] = await Promise.all([leftSandboxes(run, store), pods.removeEnded()]);
+      if (left.length > 0) await pods.remove(left);
+    },
+  };
+
+  // Both come before the first pod, since what a crash has left may fill the quota.
+  await backend.sweep?.();
+  pods.makeRoom = () => collectAllLeft(run, backend);
+  const { image, id, fence } = await survey(run, pods);
+  const base = (await registry?.adopt(image)) ?? image;
+  return Object.assign(backend, { tools: `${id} ${image.arch}` });
+});
+
+/** A tag can move, and nodes can differ on it. So the whole run keeps to the image that its first pod got. */
+async function survey({ config }: Run, pods: Pods): Promise<{ image: Image; id: string; fence?: Fence }> {
+  const { AGENT_IMAGE: name, AGENT_KUBE_ACCEPT } = config;
+  const isOpen = AGENT_KUBE_ACCEPT.includes("open-network");
+  if (isOpen) say("AGENT_KUBE_ACCEPT has open-network, so nothing checks that sandboxes are cut off from the network");
+  else await checkPolicies(pods);
+  const first = await Probe.start(pods, { name });
+  const id = containerOf(first.pod)?.imageID ?? "";
+  const machine = await pods.output(first.name, ["uname", "-m"]);
+  const image = { name: pinned(name, id) ?? name, arch: ARCHES[machine] ?? machine };
+  if (isOpen) {
+    first[Symbol.dispose]();
+    return { image, id };
+  }
+  const fence = new Fence(pods, image, first);
+  await fence.provenListener();
+  return { image, id, fence };
+}
