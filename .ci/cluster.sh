@@ -1,8 +1,7 @@
 #!/usr/bin/env bash
 # A real Kubernetes cluster of one node, with a registry, for test/kubernetes.bats. Run as root, after .ci/engines.sh.
 #   .ci/cluster.sh install   then   . /var/tmp/nightcrew-cluster/env
-#   .ci/cluster.sh start
-#   .ci/cluster.sh stop
+#   .ci/cluster.sh start|running|stop
 # A kubelet that runs as root changes the machine's kernel settings. So all of it runs as an ordinary user, in
 # namespaces of its own, where it also has no way to any other network.
 set -euo pipefail
@@ -171,9 +170,10 @@ case ${1-} in
     write_clients
     ;;
   start | stop) "$1" ;;
+  running) node_pid >/dev/null ;;
   node) [ $$ = 1 ] && be_the_node ;;
   *)
-    echo "usage: .ci/cluster.sh install|start|stop" >&2
+    echo "usage: .ci/cluster.sh install|start|running|stop" >&2
     exit 1
     ;;
 esac

@@ -5,9 +5,13 @@ load support/project
 load support/engines
 load support/cluster
 
-# An idle cluster still uses the processor, so it is up only for this file.
-setup_file() { [ -z "${TEST_CLUSTER-}" ] || [ -n "${KEEP_UP-}" ] || "$KIT/.ci/cluster.sh" start 3>&-; }
-teardown_file() { [ -z "${TEST_CLUSTER-}" ] || [ -n "${KEEP_UP-}" ] || "$KIT/.ci/cluster.sh" stop; }
+# An idle cluster still uses the processor, so it is up only for this file. One that is running already is someone's.
+setup_file() {
+  if [ -z "${TEST_CLUSTER-}" ] || "$KIT/.ci/cluster.sh" running; then return; fi
+  export HAS_STARTED=1
+  "$KIT/.ci/cluster.sh" start 3>&-
+}
+teardown_file() { [ -z "${HAS_STARTED-}" ] || "$KIT/.ci/cluster.sh" stop; }
 
 setup() {
   new_project

@@ -13,7 +13,7 @@ concurrency:
   cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 jobs:
-  # Real Docker, Podman and bubblewrap. A skipped test fails this job.
+  # Real Docker, Podman, bubblewrap and Kubernetes. A skipped test fails this job.
   linux:
     runs-on: ubuntu-24.04
     timeout-minutes: 45
@@ -24,7 +24,11 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 20
-      - name: Let bubblewrap and rootless Podman make user namespaces
+      - name: Get micromamba, which installs Kubernetes from conda-forge
+        uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      - name: Let bubblewrap, rootless Podman and the cluster make user namespaces
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: sudo env "PATH=$PATH" .ci/run
 
