@@ -118,6 +118,7 @@ test("a task goes from the box to the base", { skip: !CHROMIUM && "needs Chromiu
     const [, proof] = shown[0][0].split("/");
     assert.equal((await fetch(`http://${host}/${proof}/`)).status, 403, "and what it was shown opens nothing");
     await page.getByText("Reconnecting").waitFor({ state: "detached" });
+    assert.ok(page.url().startsWith(web.url) && !web.url.includes(token), "the page has moved to the new address");
     await sees(".strips", "DRY RUN");
     await button("Land").click();
     await sees(".notice.done", "nothing landed");

@@ -101,20 +101,23 @@ test("it serves only the page, under a strict policy, and limits what it takes",
   assert.equal((await once(socket, "close"))[0], 1009);
 });
 
-test("the address is private, lasts over a restart, and has a new token on another port", async () => {
+test("the address is private, and its token dies with the server, since a reload shows it to whatever has the port", async () => {
   const repo = project();
   const first = await served(repo);
   const port = Number(new URL(first.url).port);
   assert.equal(statSync(join(first.state, "web-address")).mode & 0o777, 0o600);
   first.close();
   const second = await served(repo, { port });
-  assert.equal(second.url, first.url);
+  assert.deepEqual([(await get(first.url)).statusCode, (await get(second.url)).statusCode], [403, 200]);
   second.close();
   const other = createServer().listen(port, "127.0.0.1");
   after(() => other.close());
   await once(other, "listening");
   await assert.rejects(served(repo, { port }), /choose another with PORT=/);
-  assert.notEqual(new URL((await served(repo)).url).pathname, new URL(first.url).pathname);
+  const key = () => readFileSync(join(first.state, "web-address"), "utf8").split("\n")[1];
+  const before = key();
+  await served(repo);
+  assert.notEqual(key(), before, "what has the old port could pass a page's question on to the new one");
 });
 
 test("a dry run changes neither the base, a ticket nor a remote, whatever the page says", async () => {
@@ -188,7 +191,7 @@ test("promise 5: pulling the base only fast-forwards, and keeps the user's edits
   );
 });
 
-test("promise 2: an editor gets a copy in which nothing of the branch runs", async () => {
+test("promise 2: an editor gets a copy in which nothing of the branch runs, until the server ends", async () => {
   const repo = project();
   const [opened, ran] = [join(scratch, "opened"), join(scratch, "ran")];
   repo.git("config", "filter.mine.smudge", `touch ${ran}; cat`);
@@ -196,7 +199,11 @@ test("promise 2: an editor gets a copy in which nothing of the branch runs", asy
   const files = { ".gitattributes": "*.txt filter=mine\n", ".vscode/tasks.json": "{}", out: { link: scratch } };
   repo.branch("agent/1", { ...files, "work.txt": "work\n" });
   process.env.VISUAL = `echo >${opened}`;
-  assert.match(await (await served(repo)).act("edit"), /\.held/);
+  const killed = join(scratch, `nightcrew-view-${process.pid}-000000@abcdef`);
+  mkdirSync(killed);
+  const { act, close } = await served(repo);
+  assert.ok(!existsSync(killed), "a killed server's copy is removed");
+  assert.match(await act("edit"), /\.held/);
   const folder = readFileSync(opened, "utf8").trim();
   assert.equal(readFileSync(join(folder, "work.txt"), "utf8"), "work\n");
   assert.deepEqual(readdirSync(join(folder, ".vscode")), ["tasks.json.held"]);
@@ -205,6 +212,8 @@ test("promise 2: an editor gets a copy in which nothing of the branch runs", asy
     [false, false, true],
   );
   assert.equal(repo.git("status", "--porcelain"), "");
+  close();
+  assert.ok(!existsSync(join(folder, "..")));
 });
 
 test("projects are added once, and their settings show no secret", async () => {

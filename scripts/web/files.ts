@@ -60,8 +60,10 @@ export function respond(response: ServerResponse, status: number, body: string, 
   response.end(type === "text/html" ? body.replace("NONCE", nonce) : body);
 }
 
-export function sendFile(response: ServerResponse, name: string): void {
+export function sendFile(response: ServerResponse, name: string, key: string): void {
   const [path, type] = [FILES.get(name), TYPES[extname(name)]];
-  if (path && type) respond(response, 200, readFileSync(path, "utf8"), type);
-  else respond(response, 404, "There is no such file.\n");
+  if (path && type) {
+    const text = readFileSync(path, "utf8");
+    respond(response, 200, type === "text/html" ? text.replace("KEY", key) : text, type);
+  } else respond(response, 404, "There is no such file.\n");
 }

@@ -4,30 +4,40 @@
 
 const RETRY_MS = 1000;
 const TRIES = 600;
+/** Never put it in the browser's storage, which any page that is later served from this port can read. */
+const KEY = document.querySelector("meta[name=key]")?.getAttribute("content");
 
 /** @type {Map<number, { resolve(value: any): void, reject(error: Error): void, progress?(line: string): void }>} */
 const waiting = new Map();
 /** @type {WebSocket | undefined} */
 let socket;
 let lastId = 0;
+let path = location.pathname;
 
-/** The token is the first part of the page's own path. @param {string} path */
-export function openSocket(path) {
-  return new WebSocket(new URL(path, location.href).href.replace(/^http/, "ws"));
+const showPath = () => history.replaceState(null, "", path + location.hash);
+// The Back button can lead to an entry that has an earlier server's token.
+addEventListener("popstate", showPath);
+
+/** The token is the first part of the page's own path. @param {string} name */
+export function openSocket(name) {
+  return new WebSocket(new URL(name, location.href).href.replace(/^http/, "ws"));
 }
 
-/** @param {"page" | "server"} side @param {string} nonce */
-async function proofOf(side, nonce) {
-  const text = new TextEncoder().encode(`${side} ${nonce} ${location.pathname.split("/")[1]}`);
-  const bytes = new Uint8Array(await crypto.subtle.digest("SHA-256", text));
-  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+/** As in ../address.ts. @param {"token" | "page" | "server"} purpose @param {string} text */
+async function derive(purpose, text) {
+  const hash = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(`${purpose} ${text} ${KEY}`));
+  return Array.from(new Uint8Array(hash, 0, 20), (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
-/** Anything may have taken the port while the server was down, and only the server may be shown the token. */
-async function isOurServer() {
+/** Anything may have taken the port meanwhile, so the page moves to the new address only once the server proves itself. */
+async function followServer() {
   const nonce = crypto.randomUUID();
-  const answer = await fetch(`/${await proofOf("page", nonce)}/proof?${nonce}`, { signal: AbortSignal.timeout(5000) });
-  return (await answer.text()) === (await proofOf("server", nonce));
+  const answer = await fetch(`/${await derive("page", nonce)}/proof?${nonce}`, { signal: AbortSignal.timeout(5000) });
+  const [salt = "", proof] = (await answer.text()).split(" ");
+  if (proof !== (await derive("server", `${nonce} ${salt}`))) return false;
+  path = `/${await derive("token", salt)}/`;
+  showPath();
+  return true;
 }
 
 /** @typedef {"connecting" | "open" | "retrying" | "lost"} LinkState */
@@ -51,7 +61,7 @@ export function connect(onState, onNews) {
     onState("retrying");
     for (let tries = 0; tries < TRIES; tries++) {
       await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-      if (await isOurServer().catch(() => false)) return connect(onState, onNews);
+      if (await followServer().catch(() => false)) return connect(onState, onNews);
     }
     onState("lost");
   };

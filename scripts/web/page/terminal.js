@@ -12,7 +12,10 @@ document.createElement = (/** @type {string} */ tag) => Object.assign(create(tag
 
 /** @param {HTMLElement} element @param {Record<string, string>} query @param {() => void} onEnd @param {AbortSignal} signal */
 async function attach(element, query, onEnd, signal) {
-  const [xterm, { FitAddon }] = await Promise.all([import("@xterm/xterm"), import("@xterm/addon-fit")]);
+  // The import map has the address that the page was loaded from, which a restart of the server changes.
+  const load = (/** @type {string} */ name) => import(new URL(`vendor/${name}.js`, location.href).href);
+  /** @type {[typeof import("@xterm/xterm"), typeof import("@xterm/addon-fit")]} */
+  const [xterm, { FitAddon }] = await Promise.all([load("xterm"), load("fit")]);
   if (signal.aborted) return;
   const { fontFamily, backgroundColor: background, color: foreground } = getComputedStyle(element);
   const terminal = new xterm.Terminal({
@@ -69,7 +72,7 @@ export function Terminal({ project, ticket, dryRun, isLinked }) {
     return () => stopper.abort();
   }, [session]);
 
-  // While the server is away, a request would show the token to whatever has its port.
+  // While the server is away, xterm.js would be loaded from whatever has its port.
   const isOff = dryRun || !isLinked;
   const buttons = html`<div class="buttons">
     <button class="primary" disabled=${isOff} onClick=${() => setSession({ kind: "shell" })}>Open a shell</button>
