@@ -117,7 +117,8 @@ lands_tickets() {
 @test "npx installs from a packed tarball into a project with no package.json, and the copy installs its own packages" {
   tarball=$BATS_TEST_TMPDIR/$(cd "$BATS_TEST_TMPDIR" && with_npm npm pack --loglevel=error "$SOURCE")
   npx_install "file:$tarball"
-  same "$(cat .nightcrew/source.txt)" "$(cd "$BATS_TEST_TMPDIR" && pwd -P)/${tarball##*/}"
+  same "$(cat .nightcrew/source.txt)" ""
+  same "$(cat .git/nightcrew/source.txt)" "$(cd "$BATS_TEST_TMPDIR" && pwd -P)/${tarball##*/}"
   has "$(with_npm make help)" "agent-run"
   lands_tickets
   same "$(git ls-files | grep -cE '^package|node_modules')" 0

@@ -5,8 +5,9 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import test, { after } from "node:test";
 import { newUpgradeSteps } from "../lib/install/changelog.ts";
-import { createCopy, rememberedSources, shippedTree } from "../lib/install/copy.ts";
+import { createCopy, shippedTree } from "../lib/install/copy.ts";
 import { offerTickets } from "../lib/install/first-ticket.ts";
+import { rememberedSources } from "../lib/install/remembered.ts";
 import { sourcesOf, withoutCredential } from "../lib/install/source.ts";
 import { Store } from "../lib/install/store.ts";
 import { adoptTemplate } from "../lib/install/template.ts";
@@ -49,6 +50,7 @@ const smallKit = (files) =>
   });
 
 async function installed(kit, root = write({})) {
+  git(root, "init");
   using store = await Store.open();
   const tree = await shippedTree(store, kit, root);
   await createCopy(store, root, { files: tree, pristine: tree }, [kit]);
@@ -136,7 +138,25 @@ test("an update reads a tarball or a git URL with a tag, and a bad source change
   await assert.rejects(updateCopy(copy, `file://me:hunter2@${scratch}/none`), /^(?!.*hunter2).*cannot read the kit/);
   write({ "pristine.bundle": "damaged" }, copy);
   await assert.rejects(updateCopy(copy, kit), /missing or damaged/);
-  assert.deepEqual([read(copy, "lib/a"), rememberedSources(copy)], ["1\n", [`file://${kit}#v1`]]);
+  assert.deepEqual([read(copy, "lib/a"), await rememberedSources(copy)], ["1\n", [`file://${kit}#v1`]]);
+});
+
+test("no path of this machine is committed, and one that an earlier version committed still serves", async () => {
+  const [kit, url] = [smallKit({ "lib/a": "1\n" }), "https://example.com/kit.git"];
+  const copy = await installed(kit);
+  assert.deepEqual([read(copy, "source.txt"), await rememberedSources(copy)], ["", [kit]]);
+
+  fs.rmSync(join(copy, "../.git/nightcrew"), { recursive: true });
+  write({ "source.txt": `${kit}\r\n${url}\r\n` }, copy);
+  const { changed } = await updateCopy(copy, (await rememberedSources(copy))[0]);
+  assert.deepEqual(
+    [changed, read(copy, "source.txt"), await rememberedSources(copy)],
+    [["source.txt"], `${url}\n`, [kit, url]],
+  );
+
+  const other = smallKit({ "lib/a": "2\n" });
+  await updateCopy(copy, other, { isNewSource: true });
+  assert.deepEqual(await rememberedSources(copy), [other, url], "one person's folder does not replace the team's URL");
 });
 
 test("an update goes back to an older version only when that source is named", async () => {

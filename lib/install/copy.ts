@@ -1,17 +1,15 @@
 // A project's copy of the kit: what it holds, and what it remembers for the next update.
 
-import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import { Failure } from "../failure.ts";
-import { normalized } from "../text-file.ts";
 import { disableEslint, eslintWouldRead } from "./eslint.ts";
+import { rememberSources } from "./remembered.ts";
 import type { Store } from "./store.ts";
 
 export const COPY = ".nightcrew";
 /** The copy as it was shipped. It is committed, so an update needs neither history nor the old source. */
 export const PRISTINE = "pristine.bundle";
-/** Where the copy came from, one place on each line. */
-export const SOURCES = "source.txt";
 
 /** Each NAME.in here becomes NAME at the top of a copy. Under their own names, npm would drop some and tools obey others. */
 const EXTRAS = "templates/copy";
@@ -60,19 +58,9 @@ export async function createCopy(
   try {
     await store.write(trees.files, join(scratch, COPY));
     await store.save(trees.pristine, join(scratch, COPY, PRISTINE));
-    rememberSources(join(scratch, COPY), sources);
+    await rememberSources(join(scratch, COPY), sources);
     renameSync(join(scratch, COPY), join(root, COPY));
   } finally {
     rmSync(scratch, { recursive: true });
   }
-}
-
-export function rememberSources(copy: string, sources: string[]): void {
-  writeFileSync(join(copy, SOURCES), sources.map((source) => `${source}\n`).join(""));
-}
-
-export function rememberedSources(copy: string): string[] {
-  const path = join(copy, SOURCES);
-  const lines = existsSync(path) ? normalized(readFileSync(path, "utf8")).split("\n") : [];
-  return lines.map((line) => line.trim()).filter(Boolean);
 }

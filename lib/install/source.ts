@@ -4,16 +4,13 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { Failure } from "../failure.ts";
 import { hostEnv, shell } from "../shell.ts";
-import { isCopy, rememberedSources } from "./copy.ts";
+import { isCopy } from "./copy.ts";
+import { isUrl, rememberedSources } from "./remembered.ts";
 import type { Store } from "./store.ts";
 
 const NETWORK_VARIABLES =
   /^(GIT_(SSH\w*|SSL_\w+|CONFIG_\w+|ASKPASS)|SSH_AUTH_SOCK|(GH|GITHUB)_TOKEN|\w+_PROXY|SSL_CERT_\w+|NODE_EXTRA_CA_CERTS|NPM_CONFIG_\w+)$/i;
 const TARBALL = /\.(tgz|tar\.gz)(\?|$)/;
-
-export function isUrl(source: string): boolean {
-  return /^([a-z][\w+]*:\/\/|[\w.-]+@[\w.-]+:|github:)/.test(source);
-}
 
 /** Fit to commit and to print. Over ssh the user's name is needed; over HTTP it is often a token. */
 export function withoutCredential(source: string): string {

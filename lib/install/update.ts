@@ -3,7 +3,8 @@
 import { dirname, join } from "node:path";
 import { Failure } from "../failure.ts";
 import { newUpgradeSteps } from "./changelog.ts";
-import { PRISTINE, rememberSources, SOURCES, shippedTree } from "./copy.ts";
+import { PRISTINE, shippedTree } from "./copy.ts";
+import { isCommittedPath, rememberSources, SOURCES } from "./remembered.ts";
 import { fetchKit, sourcesOf, withoutCredential } from "./source.ts";
 import { Store } from "./store.ts";
 
@@ -43,18 +44,22 @@ export async function updateCopy(
       `${shown} has version ${offered}, and you have ${had}; update it, or go back by naming it in FROM=`,
     );
   const { tree, conflicts } = await store.merge(base, yours, shipped);
+  const changed = await store.changedPaths(yours, tree);
 
   if (!dryRun) {
     await store.change(copy, yours, tree);
     // Last, so that an update which is cut short is simply made again.
     if (shipped !== base) await store.save(shipped, join(copy, PRISTINE));
-    if (isNewSource) rememberSources(copy, kit === source ? await sourcesOf(kit) : [shown]);
+    if (isNewSource || isCommittedPath(copy, source)) {
+      const sources = isNewSource && kit === source ? await sourcesOf(kit) : [shown];
+      if (await rememberSources(copy, sources)) changed.push(SOURCES);
+    }
   }
 
   const marked: string[] = [];
   for (const path of conflicts) if (/^<{7} yours/m.test(await store.text(tree, path))) marked.push(path);
   return {
-    changed: await store.changedPaths(yours, tree),
+    changed,
     marked,
     unmarked: conflicts.filter((path) => !marked.includes(path)),
     steps: newUpgradeSteps(await store.text(base, "CHANGELOG.md"), await store.text(shipped, "CHANGELOG.md")),

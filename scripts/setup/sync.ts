@@ -6,14 +6,15 @@ import { join } from "node:path";
 import { plainCommand, repoFolder } from "../../lib/command.ts";
 import { Failure } from "../../lib/failure.ts";
 import { findRoot } from "../../lib/git/repo.ts";
-import { COPY, isCopy, rememberedSources } from "../../lib/install/copy.ts";
-import { isUrl, withoutCredential } from "../../lib/install/source.ts";
+import { COPY, isCopy } from "../../lib/install/copy.ts";
+import { isUrl, rememberedSources } from "../../lib/install/remembered.ts";
+import { withoutCredential } from "../../lib/install/source.ts";
 import { type Update, updateCopy } from "../../lib/install/update.ts";
 import { Locks } from "../../lib/lock.ts";
 import { count, print } from "../../lib/terminal.ts";
 
-function chooseSource(copy: string, from: string | undefined): string {
-  const sources = from ? [isUrl(from) ? from : repoFolder({ REPO: from })] : rememberedSources(copy);
+async function chooseSource(copy: string, from: string | undefined): Promise<string> {
+  const sources = from ? [isUrl(from) ? from : repoFolder({ REPO: from })] : await rememberedSources(copy);
   const source = sources.find((it) => isUrl(it) || existsSync(it));
   const problem = sources[0] ? `${sources[0]} does not exist` : "this copy does not know where it came from";
   if (!source) throw new Failure(`${problem}; run make sync-template FROM=<the kit's folder, tarball or git URL>`);
@@ -43,7 +44,7 @@ plainCommand(import.meta, async (args) => {
   const copy = join(root, COPY);
   if (!isCopy(copy)) throw new Failure(`${root} has no copy of the kit in ${COPY}/; update a shared kit with git pull`);
 
-  const [source, dryRun] = [chooseSource(copy, args.FROM), Boolean(args.DRY_RUN)];
+  const [source, dryRun] = [await chooseSource(copy, args.FROM), Boolean(args.DRY_RUN)];
   // It reads prompts and some scripts as it goes, so it would mix two versions and could hand markers to an agent.
   if (!dryRun && new Locks(join(state, "locks")).owner("launcher"))
     throw new Failure("a launcher is running on these files; run make agent-stop, then update and start it again");
