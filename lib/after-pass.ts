@@ -6,11 +6,17 @@ import type { Progress } from "./progress.ts";
 
 export function afterPass(before: Progress, pass: Stored<Pass>): Progress {
   const { step, outcome, issues } = pass;
+  if (pass.outage) {
+    const last = Date.parse(pass.at);
+    const { count = 0, first = last } = before.outages ?? {};
+    return { ...before, outages: { count: count + 1, first, last, answer: pass.outage } };
+  }
   if (outcome === "interrupted") return before;
   const known = new Set(before.followups.map(({ title }) => title));
   const now = {
     ...before,
     errors: [],
+    outages: undefined,
     followups: [...before.followups, ...pass.followups.filter(({ title }) => !known.has(title))],
   };
   const counted = (what: keyof Progress["rounds"]): Progress["rounds"] => ({

@@ -102,6 +102,8 @@ export interface Pass extends Omit<Report, "status"> {
   fork?: string;
   /** The agent died with nothing to show. Several in a row point to a cause outside the tickets. */
   crashed?: boolean;
+  /** What the provider answered, if it was a failure on its side that interrupted the pass. */
+  outage?: string;
 }
 
 /** What a pipeline made of a step's latest pass. It stands in place of the agent's own word. */

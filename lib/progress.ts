@@ -56,6 +56,8 @@ export interface Progress {
   rounds: { repair: number; resolve: number; invalid: number };
   /** The errors that it has met since a step last came to an end. */
   errors: string[];
+  /** The passes in a row that its provider has failed: how many, when the first and the last ended, and the last answer. */
+  outages?: { count: number; first: number; last: number; answer: string };
   pull?: Pull;
   /** The number of its last pull request, if that was closed. */
   closedPull?: number;
@@ -155,6 +157,7 @@ export function advance(before: Progress, event: Stored<TicketEvent>): Progress 
         isAsking: false,
         rounds: FRESH.rounds,
         errors: [],
+        outages: undefined,
         usd: 0,
         pull,
       };

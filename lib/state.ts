@@ -94,13 +94,12 @@ export class State {
         const crashed = isErrand(event.step) ? new Set<string>() : this.crashes[kind];
         if (event.crashed) crashed.add(event.ticket);
         else crashed.clear();
-        {
-          // One good call proves nothing: a provider may fail at the same point of every pass.
-          const limit = this.limits.get(this.payers.get(event.ticket) ?? "");
-          if (limit && event.outcome !== "interrupted" && event.at > limit.until) this.limits.delete(limit.account);
-          this.payers.delete(event.ticket);
-          break;
-        }
+        // One good call proves nothing: a provider may fail at the same point of every pass.
+        const limit = event.outcome !== "interrupted" && this.limits.get(this.payers.get(event.ticket) ?? "");
+        if (limit) limit.strikes = 0;
+        if (limit && event.at > limit.until) this.limits.delete(limit.account);
+        this.payers.delete(event.ticket);
+        break;
       }
       case "spend":
         this.ledger.add(event);

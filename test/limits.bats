@@ -46,3 +46,15 @@ teardown() { leave_backend; }
   ANTHROPIC_API_KEY=another-key-4567 mk agent-run
   same "$(landed)" "2 1"
 }
+
+@test "promise 7: a ticket that has drawn a 5xx for a whole day is held, and the next one lands" {
+  model FAKE_FAIL='{"status": 500, "times": 1}'
+  ticket 2
+  mkdir -p .git/nightcrew
+  for _ in $(seq 149); do
+    echo '{"v": 1, "at": "2020-01-01T00:00:00Z", "type": "pass", "ticket": "1", "step": "implement", "outcome": "interrupted", "outage": "status 500"}'
+  done >.git/nightcrew/journal.jsonl
+  run -0 mk agent-run
+  has "$output" "[1] held: its provider has failed 150 of its passes in a row"
+  same "$(landed)" 2
+}

@@ -6,9 +6,13 @@ import { text } from "node:stream/consumers";
 import { type TestContext, test } from "node:test";
 import { reader as copilot } from "../agents/copilot.ts";
 import { Watch } from "../lib/agent/watch.ts";
+import { needsPerson } from "../lib/caps.ts";
 import type { Event, Started, Stored } from "../lib/events.ts";
 import { ModelAccess } from "../lib/gateway/models.ts";
 import { type Route, routeFor } from "../lib/gateway/providers.ts";
+import { Backoff } from "../lib/launcher/backoff.ts";
+import { FRESH } from "../lib/progress.ts";
+import type { Entry } from "../lib/queue.ts";
 import type { Run } from "../lib/run.ts";
 import { State } from "../lib/state.ts";
 import { host, site } from "./support/network.ts";
@@ -68,6 +72,33 @@ test("promise 7: waits keep adding up while each pass fails after a good call", 
   };
   apply({ type: "limit", account: "KEY", until: "2030-05-01T12:00:00Z", strikes: 3 });
   assert.deepEqual([endsAs("interrupted"), endsAs("done")], [3, undefined]);
+});
+
+test("a night's outage holds no ticket, and one that keeps failing slows no other", async () => {
+  const state = new State();
+  const apply = (minutesAgo: number, event: object) =>
+    state.apply({ at: new Date(Date.now() - minutesAgo * 60_000).toISOString(), ...event } as Stored);
+  const ended = { type: "pass", step: "implement", issues: [], followups: [], changelog: [] };
+  const fails = (minutesAgo: number) =>
+    apply(minutesAgo, { ...ended, ticket: "1", outcome: "interrupted", outage: "status 500" });
+  const progress = (id: string) => state.tickets.get(id) ?? FRESH;
+  const run = { config: {}, journal: { read: () => state } } as Run;
+  const order = async () => {
+    const entries = ["1", "2"].map((id) => ({ ticket: { id }, progress: progress(id) }) as Entry);
+    return (await new Backoff(run, true, () => {}).sift(entries)).free.map(({ ticket }) => ticket.id).join();
+  };
+
+  for (let ago = 20 * 60; ago > 60; ago -= 5) fails(ago);
+  assert.deepEqual([needsPerson(progress("1"), run.config), await order()], [undefined, "1,2"]);
+  fails(6);
+  assert.equal(await order(), "2,1");
+  fails(0);
+  assert.equal(await order(), "2");
+
+  apply(0, { type: "limit", account: "KEY", until: "2999-01-01T00:00:00Z", strikes: 9 });
+  apply(0, { type: "spend", ticket: "1", account: "KEY", usd: 0 });
+  apply(0, { ...ended, ticket: "1", outcome: "done" });
+  assert.deepEqual([state.limits.get("KEY")?.strikes, progress("1").outages], [0, undefined]);
 });
 
 test("a connection that Copilot loses is an outage, although its error has no status", () => {

@@ -23,6 +23,8 @@ export interface Ending {
   problem?: string;
   /** What interrupted it, if that is for the ticket's author to put right. */
   ticketFault?: string;
+  /** What the provider answered, if it failed on its side. */
+  outage?: string;
 }
 
 type Result = Partial<Pass> & Pick<Pass, "outcome">;
@@ -48,7 +50,8 @@ export async function collect(run: Run, sandbox: Sandbox, started: Started, endi
   const result = isWriter(started.step)
     ? await work(run, sandbox, started, report, { ...ending, interrupted })
     : verdict(report, interrupted, ending);
-  const pass = record(run, started, { ...report, ...result });
+  const outage = result.outcome === "interrupted" ? ending.outage : undefined;
+  const pass = record(run, started, { ...report, ...result, ...(outage && { outage }) });
   sandbox.precious = false;
   return pass;
 }

@@ -29,8 +29,13 @@ function applies({ account, credential }: Limit): boolean {
   return !credential || (credentialOf(account) ?? credential) === credential;
 }
 
+export function answerOf({ status, message }: Trouble): string {
+  return `status ${status}${message && `: ${message}`}`;
+}
+
 /** It goes in the journal, so that a restart waits too. With no reset time, each wait is twice the last. */
-export function noteLimit(run: Run, account: string, { kind, status, message, resetAt = 0 }: Trouble): void {
+export function noteLimit(run: Run, account: string, trouble: Trouble): void {
+  const { kind, resetAt = 0 } = trouble;
   const now = Date.now();
   const earlier = [...run.journal.read().limits.values()].find((limit) => limit.account === account && applies(limit));
   const earlierEnd = Date.parse(earlier?.until ?? "");
@@ -42,7 +47,7 @@ export function noteLimit(run: Run, account: string, { kind, status, message, re
     now + MAX_WAIT_MS,
   );
   const what = kind === "limit" ? `${account} has reached a usage limit` : `the provider of ${account} is failing`;
-  const reason = `${what} (status ${status}${message && `: ${message}`})`;
+  const reason = `${what} (${answerOf(trouble)})`;
   run.journal.append({
     type: "limit",
     account,

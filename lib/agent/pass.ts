@@ -18,7 +18,7 @@ import { availableAgent } from "./available.ts";
 import { capabilitiesEnv, installCapabilities } from "./capabilities.ts";
 import { collect, passFolder } from "./collect.ts";
 import { type Companion, companionOf } from "./companion.ts";
-import { noteLimit } from "./limits.ts";
+import { answerOf, noteLimit } from "./limits.ts";
 import { buildPrompt, type Values } from "./prompt.ts";
 import { readTemplates, rememberVersion } from "./templates.ts";
 import { Transcript } from "./transcript.ts";
@@ -87,6 +87,7 @@ export async function runAgent(
     problem,
     interrupted: run.signal.aborted || capped || Boolean(trouble),
     ticketFault: refusal && trouble.noSuchModel && isTicketsOwn ? refusal : undefined,
+    outage: trouble?.kind === "outage" ? answerOf(trouble) : undefined,
   });
   run.signal.throwIfAborted();
   if (refusal && pass.outcome === "interrupted") throw new Fatal(`${refusal}, then start again`);

@@ -10,6 +10,13 @@ import { say } from "../terminal.ts";
 const MAX_OUTAGES = 8;
 /** Long enough for a five-hour limit. A run that is not the loop ends rather than wait for more. */
 const MAX_WAIT_MS = 6 * 3_600_000;
+const REST_MS = 5 * 60_000;
+const LAST_IN_LINE_MS = 3_600_000;
+
+/** The provider keeps failing this ticket, and last did within `ms`. That may be an outage, or something in the ticket. */
+function keepsFailing({ progress: { outages } }: Entry, ms: number): boolean {
+  return outages !== undefined && outages.count > MAX_OUTAGES && Date.now() - outages.last < ms;
+}
 
 /** Its times are by the wall clock, which keeps going while a laptop sleeps. */
 export class Backoff {
@@ -45,9 +52,15 @@ export class Backoff {
       this.report(pause.message);
       if (pause.kind === "lasting") this.giveUp(pause);
     }
+    // Each failure makes its whole account wait, so one ticket that always fails could keep the rest from starting.
+    const unpaused = entries.filter((_, i) => !pauses[i]);
+    const free = unpaused.filter((entry) => !(this.forever && keepsFailing(entry, REST_MS)));
+    const place = (entry: Entry): number => Number(keepsFailing(entry, LAST_IN_LINE_MS));
     return {
-      free: entries.filter((_, i) => !pauses[i]),
-      isWorthWaiting: distinct.some(({ kind, until }) => kind !== "cap" && until - Date.now() <= MAX_WAIT_MS),
+      free: free.sort((a, b) => place(a) - place(b)),
+      isWorthWaiting:
+        free.length < unpaused.length ||
+        distinct.some(({ kind, until }) => kind !== "cap" && until - Date.now() <= MAX_WAIT_MS),
     };
   }
 
