@@ -158,8 +158,8 @@ export type TicketEvent =
   | { type: "request"; ticket: string; fingerprint: string; commit: string }
   /** It needs an agent for this step before it lands. */
   | { type: "detour"; ticket: string; step: Step }
-  /** The locked files have been compared with what writers left, and these were put back. */
-  | { type: "guarded"; ticket: string; restored: string[] }
+  /** The locked files have been compared with what writers left, and these were put back. `locked` follows renames. */
+  | { type: "guarded"; ticket: string; restored: string[]; locked?: string[] }
   | { type: "red"; ticket: string; commit: string; red: Red }
   | { type: "conflict"; ticket: string; files: string[] }
   | { type: "outdated"; ticket: string }

@@ -23,6 +23,7 @@ export async function lintQueue(
   entries: Entry[],
   { problems, outside }: Omit<Listing, "tickets">,
   whole: (ticket: Ticket) => Promise<Ticket | undefined>,
+  isStory: (ticket: Ticket) => boolean,
 ): Promise<Finding[]> {
   const open = entries.filter(({ state, ticket }) => state !== "done" && ticket.status !== "dropped");
   const known = new Set([...entries.map(({ ticket }) => ticket.id), ...problems.map(({ id = "" }) => id)].map(idKey));
@@ -37,7 +38,7 @@ export async function lintQueue(
   }
   for (const { ticket } of open) {
     // A story's first step writes them.
-    if (ticket.labels?.includes("pipeline:story")) continue;
+    if (isStory(ticket)) continue;
     if (!hasCriteria(ticket.text) && !hasCriteria((await whole(ticket))?.text ?? ""))
       findings.push(finding("no-criteria", ticket, 'it has no checklist and no "Acceptance criteria" section'));
   }

@@ -57,7 +57,7 @@ export function extend(
     case "checked":
       return afterCheck(trail, event);
     case "guarded":
-      return { ...trail, unguarded: undefined, restored: event.restored };
+      return { ...trail, unguarded: undefined, restored: event.restored, locked: event.locked ?? trail.locked };
     case "red":
       return approved ? { ...trail, rounds: [...trail.rounds, { step: "land", outcome: "changes" }] } : trail;
     case "requeued":

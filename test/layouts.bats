@@ -48,4 +48,5 @@ ask_then_land() {
   has "$output" "3 findings, 1 problem"
   kinds=$(mk agent-queue LINT=1 JSON=1 | node -p 'JSON.parse(fs.readFileSync(0)).findings.map(({ kind }) => kind).join()')
   same "$kinds" cycle,unknown-blocker,no-criteria
+  has "$(mk agent-queue LINT=1 AGENT_PIPELINE=story)" "2 findings"
 }

@@ -91,6 +91,22 @@ ARMS
   same "$(git show main:tests/2.sh)" "test -f 2.md"
 }
 
+@test "a lint error is no failing test, and a test that the base renames stays locked" {
+  echo "GATE_LINT=! git grep UGLY -- tests" >>agent.config
+  mkdir tests && seq 20 | sed 's/^/# /' >tests/old.sh && commit
+  story_agent <<'ARMS'
+  tests:1) if [ "$(try)" = 1 ]; then save tests/old.sh "$(cat tests/old.sh) UGLY"; else
+      save tests/old.sh "$(sed 's/ UGLY//' tests/old.sh; echo test -f 1.txt)"
+    fi ;;
+  implement:1) save hello.txt mine && (cd "$SYNC/../project" && git mv tests/old.sh tests/new.sh && echo theirs >hello.txt && git commit -qam Rename) ;;
+  resolve:1) git merge main; echo both >hello.txt; save tests/new.sh true ;;
+ARMS
+  ticket 1 && mk agent-run
+  has "$(cat "$SYNC/prompt-tests-1")" "the gate lint fails"
+  has "$(git show main:tests/new.sh)" "test -f 1.txt"
+  has "$(cat "$SYNC/prompt-repair-1")" $'they were put back:\n```\n- tests/new.sh'
+}
+
 @test "promise 6: a story that is killed carries on at its step, and keeps a person's edit to its tests" {
   story_agent <<'ARMS'
   plan:1) [ "$(try)" = 2 ] || { reached plan; wait_for never; }; approve ;;

@@ -7,7 +7,7 @@ import { release, type State } from "../../lib/queue.ts";
 import type { Finding } from "../../lib/queue-lint.ts";
 import type { Run } from "../../lib/run.ts";
 import { count, oneLine, print, printJson, table } from "../../lib/terminal.ts";
-import { readQueue } from "../../lib/tickets.ts";
+import { pipelineOf, readQueue } from "../../lib/tickets.ts";
 
 export interface QueueView {
   tickets: { id: string; title: string; state: State; blockedBy: string[]; reason: string }[];
@@ -37,8 +37,11 @@ export async function lint(run: Run): Promise<{ findings: Finding[]; problems: Q
   const { tracker } = run;
   const { entries, problems } = await readQueue(run);
   // A file is listed whole. A remote ticket may have its criteria in a comment, which costs a call.
-  const findings = await lintQueue(entries, await tracker.list(), async (ticket) =>
-    tracker.files ? undefined : tracker.read(ticket.id),
+  const findings = await lintQueue(
+    entries,
+    await tracker.list(),
+    async (ticket) => (tracker.files ? undefined : tracker.read(ticket.id)),
+    (ticket) => pipelineOf(run, ticket) === "story",
   );
   return { findings, problems: problems.map(({ file, message }) => ({ file, message })) };
 }

@@ -15,9 +15,9 @@ export async function checkPasses(run: Run, ticket: Ticket): Promise<void> {
     const verdict = step === "tests" ? await checkTests(run, ticket) : READERS[step]?.(result, notes.refine ?? "");
     if (verdict) record(run, ticket, step, verdict);
   }
-  const { restored, doubts } = await guardTests(run, ticket);
+  const { guarded, doubts } = await guardTests(run, ticket);
   if (doubts.length > 0) record(run, ticket, "tests", { outcome: "changes", issues: doubts });
-  if (restored) run.journal.append({ type: "guarded", ticket: ticket.id, restored });
+  if (guarded) run.journal.append({ type: "guarded", ticket: ticket.id, ...guarded });
 }
 
 function record(run: Run, ticket: Ticket, step: Step, verdict: Verdict): void {

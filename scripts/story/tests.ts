@@ -1,10 +1,10 @@
 // A story's tests come first. They must fail without the work, and only their author may change them.
 
 import { Waiting } from "../../lib/failure.ts";
-import { type Change, changes } from "../../lib/git/changes.ts";
+import { type Change, changes, renames } from "../../lib/git/changes.ts";
 import { moveBranch } from "../../lib/git/checkout.ts";
 import { editTree, mergeTree, scratchCommit, userCommit, workOn } from "../../lib/git/merge.ts";
-import { tipOf } from "../../lib/git/repo.ts";
+import { fileAt, type Repo, tipOf } from "../../lib/git/repo.ts";
 import { isTestFile } from "../../lib/landing/holds.ts";
 import { excerptOf } from "../../lib/log.ts";
 import type { Run } from "../../lib/run.ts";
@@ -13,6 +13,11 @@ import { workOf } from "../../lib/tickets.ts";
 import { branchOf, type Ticket } from "../../lib/trackers/ticket.ts";
 import { gateBase, gates } from "../steps/gates.ts";
 import type { Verdict } from "./outputs.ts";
+
+/** Only its name says that a gate runs no test, as in GATE_LINT or GATE_API_FORMAT. */
+const isLint = (gate: string): boolean =>
+  /lint|(^|[_.-])(format|fmt|style|vet|prettier|biome|ruff|rubocop|clippy)($|[_.-])/i.test(gate) &&
+  !/test|spec/i.test(gate);
 
 export async function checkTests(run: Run, ticket: Ticket): Promise<Verdict> {
   const { repo } = run;
@@ -30,10 +35,15 @@ export async function checkTests(run: Run, ticket: Ticket): Promise<Verdict> {
   // Once there is an implementation, the tests are tried without it.
   const isTipAlone = start === fork && !latest.implement;
   const alone = isTipAlone ? tip : await scratchCommit(repo, await editTree(repo, `${start}^{tree}`, tests), [start]);
-  const red = await gates(run, alone, false, [ticket.id]);
+  // The author's stubs are then missing too, which a linter may mind. Where all gates are linters, the tests must be theirs.
+  const proving = run.config.gates.filter(({ name }) => !isLint(name));
+  const config = isTipAlone || proving.length === 0 ? run.config : { ...run.config, gates: proving };
+  const red = await gates({ ...run, config }, alone, false, [ticket.id]);
   if (!red) return back("the gates pass with these tests and no implementation, so the tests prove nothing");
   if (red.gate === "setup")
     return back(`setup fails (${red.reason}), so the tests did not run:\n${excerptOf(red.log)}`);
+  if (isLint(red.gate) && proving.length > 0)
+    return back(`the gate ${red.gate} fails (${red.reason}), and only a test should:\n${excerptOf(red.log)}`);
   const failure = `Without the work, the gate ${red.gate} fails (${red.reason}):\n${excerptOf(red.log).slice(-3000)}`;
   const notes = [latest.tests?.summary, failure].filter(Boolean).join("\n\n");
   return { outcome: "done", notes, locked: tests.map(({ path }) => path) };
@@ -46,14 +56,28 @@ function testsAmong(changed: Change[], named: unknown[]): Change[] {
   return tests.length > 0 ? tests : present.filter(({ status }) => status === "A");
 }
 
+/** The paths in `tree` of files that had these paths in one of the commits `earlier`. */
+async function followMoves(repo: Repo, paths: string[], earlier: string[], tree: string): Promise<string[]> {
+  const follow = async (path: string): Promise<string> => {
+    if ((await fileAt(repo, tree, path)) !== undefined) return path;
+    for (const commit of earlier)
+      if ((await fileAt(repo, commit, path)) !== undefined) return (await renames(repo, commit, tree)).get(path) ?? path;
+    return path;
+  };
+  return Promise.all(paths.map(follow));
+}
+
 /**
  * Undoes whatever writers have done to the tests since the last look. A person's own edits between passes stay.
  * `doubts` are for the tests' author: a writer's objection, or a change to them that cannot simply be undone.
  */
-export async function guardTests(run: Run, ticket: Ticket): Promise<{ restored?: string[]; doubts: string[] }> {
+export async function guardTests(
+  run: Run,
+  ticket: Ticket,
+): Promise<{ guarded?: { restored: string[]; locked: string[] }; doubts: string[] }> {
   const { repo } = run;
   const { fork: knownFork, trail } = run.journal.progress(ticket);
-  const { unguarded, locked, latest, passes, left } = trail;
+  const { unguarded, latest, passes, left } = trail;
   const branch = branchOf(ticket);
   const tip = await tipOf(repo, branch);
   if (!unguarded || !tip) return { doubts: [] };
@@ -61,6 +85,8 @@ export async function guardTests(run: Run, ticket: Ticket): Promise<{ restored?:
   // What the base has done to those files meanwhile is not the writer's doing.
   const fork = knownFork ?? unguarded.commit;
   const expected = await mergeTree(repo, fork, await workOn(repo, unguarded.commit, fork, unguarded.fork));
+  const earlier = [unguarded.commit, latest.tests?.commit ?? unguarded.commit];
+  const locked = await followMoves(repo, trail.locked, earlier, expected.tree);
   const merged = locked.filter((path) => expected.conflicts.includes(path));
   const between = async (from: string, to: string): Promise<Change[]> =>
     (await changes(repo, from, to)).filter(({ path }) => locked.includes(path) && !merged.includes(path));
@@ -87,5 +113,5 @@ export async function guardTests(run: Run, ticket: Ticket): Promise<{ restored?:
     merged.length > 0 && `another agent settled a conflict in ${some(merged)}; check that no test was lost`,
     byBoth.length > 0 && `a writer changed ${some(byBoth)}, and then a person did; check that no test was lost`,
   ];
-  return { restored, doubts: doubts.filter((doubt) => typeof doubt === "string" && doubt !== "") as string[] };
+  return { guarded: { restored, locked }, doubts: doubts.filter((doubt) => typeof doubt === "string" && doubt !== "") as string[] };
 }
