@@ -17,6 +17,8 @@ import type { Run } from "../lib/run.ts";
 import { projectId } from "../lib/sandboxes/backend.ts";
 import { folders } from "../lib/sandboxes/folders.ts";
 import { type Claim, mayTake, Slots } from "../lib/slots.ts";
+import { addTask } from "../lib/tasks/task.ts";
+import { workTask } from "../lib/tasks/worker.ts";
 import { pick } from "../lib/tickets.ts";
 import { waitsOf } from "../lib/waits.ts";
 import { clean } from "../scripts/operate/clean.ts";
@@ -155,6 +157,30 @@ test("a project that starts later gets its share of agents between passes, and c
   await until(() => shares() === "3,0");
   a.journal.append({ type: "concurrency", agents: 1 });
   await until(() => shares() === "1,0");
+});
+
+test("a launcher and a task share AGENT_CONCURRENCY", async () => {
+  const repository = new Repository();
+  const open = (): Promise<Run> => repository.open({ ...NONE, AGENT_CONCURRENCY: "2" });
+  const [run, beside] = [await open(), await open()];
+  const working = new Set<string>();
+  const pipeline: Plan["pipeline"] = async ({ signal }, { id }) => {
+    working.add(id);
+    await until(() => signal.aborted);
+  };
+  const task = await addTask(beside, { text: "Paint" }, async () => {});
+  const worker = workTask(beside, { pipeline, gateBase: async () => undefined }, task, true).catch(() => {});
+  await until(() => working.size === 1);
+  repository.write(tickets(1, 2, 3));
+  await using _launcher = launch(run, { pipeline });
+  try {
+    await until(() => working.has("1"));
+    assert.equal(run.locks.held().filter(([name]) => name.startsWith("ticket-")).length, 2);
+  } finally {
+    beside.stop(new Stopped("the task is over"));
+    await worker;
+  }
+  await until(() => working.has("2"));
 });
 
 test("the idle chore waits for an empty queue that is not paused, is awaited, and cannot fail the run", async () => {

@@ -13,6 +13,7 @@ import { say } from "../terminal.ts";
 import { lockName, type Queue, reread } from "../tickets.ts";
 import type { Ticket } from "../trackers/ticket.ts";
 import { concurrencyOf, hearRestart } from "./presence.ts";
+import { seatsTaken, takeSeat } from "./seats.ts";
 
 /** Takes one ticket as far as it can go. */
 export type Pipeline = (run: Run, ticket: Ticket, slot: AgentSlot) => Promise<void>;
@@ -34,7 +35,8 @@ export interface Listener {
 interface Active {
   ticket: Ticket;
   stop: AbortController;
-  slot?: Disposable;
+  /** One of the machine's slots, and one of the repository's seats. */
+  slot?: Disposable[];
   unwantedSince?: number;
 }
 
@@ -69,29 +71,35 @@ export class Crew {
     return performance.now() < (this.retryAt.get(ticket.id) ?? 0);
   }
 
-  /** Starts those that have a slot and their turn. Returns whether any is left in line for one of the machine's slots. */
+  /** Starts those that have a slot and their turn. Returns whether any is left waiting for a slot. */
   start(entries: Entry[]): boolean {
-    const limit = concurrencyOf(this.run);
-    let isInLine = false;
-    for (const entry of this.run.signal.aborted ? [] : entries) {
+    const { run } = this;
+    const limit = concurrencyOf(run);
+    let fullIn: "repository" | "machine" | undefined;
+    for (const entry of run.signal.aborted ? [] : entries) {
       const needsSlot = entry.progress.next !== "land";
-      if ((needsSlot && (isInLine || this.slotsHeld >= limit)) || this.mustTakeTurns(entry)) continue;
-      const lock = this.run.locks.take(lockName(entry.ticket));
-      if (!lock) continue;
-      const slot = needsSlot ? this.slots.take(limit) : undefined;
-      if (slot || !needsSlot) this.begin(entry, lock, slot);
+      if ((needsSlot && fullIn) || this.mustTakeTurns(entry)) continue;
+      const seat = needsSlot ? takeSeat(run, limit) : undefined;
+      if (needsSlot && !seat) {
+        fullIn = "repository";
+        continue;
+      }
+      const lock = run.locks.take(lockName(entry.ticket));
+      const slot = lock && seat && this.slots.take(limit);
+      if (lock && (slot || !seat)) this.begin(entry, lock, slot && seat && [slot, seat]);
       else {
-        lock[Symbol.dispose]();
-        isInLine = true;
+        if (lock) fullIn = "machine";
+        for (const taken of [lock, seat]) taken?.[Symbol.dispose]();
       }
     }
+    const isInLine = fullIn === "machine";
     if (!isInLine) this.slots.leaveLine();
-    else if (!this.wasInLine && this.slotsHeld === 0) say(allInUse("agent"));
+    else if (!this.wasInLine && seatsTaken(run).length === 0) say(allInUse("agent"));
     this.wasInLine = isInLine;
-    return isInLine;
+    return Boolean(fullIn);
   }
 
-  private begin(entry: Entry, lock: Disposable, slot?: Disposable): void {
+  private begin(entry: Entry, lock: Disposable, slot?: Disposable[]): void {
     const { ticket, progress } = entry;
     const active: Active = { ticket, slot, stop: new AbortController() };
     const run = { ...this.run, signal: active.stop.signal };
@@ -128,19 +136,16 @@ export class Crew {
     }
   }
 
-  private get slotsHeld(): number {
-    return [...this.active.values()].filter(({ slot }) => slot).length;
-  }
-
   private freeSlot(active: Active): void {
-    active.slot?.[Symbol.dispose]();
+    for (const taken of active.slot ?? []) taken[Symbol.dispose]();
     active.slot = undefined;
   }
 
   /** Between two passes, a ticket gives way to a pause, a lower concurrency, or a project with less than its share. */
   private keepSlot(active: Active): boolean {
     const { run } = this;
-    if (run.journal.read().isPaused || this.slotsHeld > concurrencyOf(run) || this.slots.isOwed) this.freeSlot(active);
+    const isOver = seatsTaken(run).length > concurrencyOf(run);
+    if (run.journal.read().isPaused || isOver || this.slots.isOwed) this.freeSlot(active);
     return Boolean(active.slot);
   }
 

@@ -19,8 +19,10 @@ export function takeLauncherLock({ locks }: Run): Disposable {
   );
 }
 
-export function concurrencyOf({ journal, config }: Run): number {
-  return journal.read().concurrency ?? config.AGENT_CONCURRENCY;
+/** What make agent-concurrency has set ends with its launcher. */
+export function concurrencyOf({ journal, config, locks }: Run): number {
+  const { concurrency } = journal.read();
+  return concurrency !== undefined && locks.owner("launcher") ? concurrency : config.AGENT_CONCURRENCY;
 }
 
 /** Only a look at the queue that began after the question can answer it, so a ticket made just before is never missed. */

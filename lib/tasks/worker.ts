@@ -13,7 +13,6 @@ import { Backoff } from "../launcher/backoff.ts";
 import { BaseWatch } from "../launcher/base-watch.ts";
 import { Crew } from "../launcher/crew.ts";
 import type { Plan } from "../launcher/launcher.ts";
-import { concurrencyOf } from "../launcher/presence.ts";
 import { QueueWatch } from "../launcher/queue-watch.ts";
 import { logPath } from "../log.ts";
 import type { Entry } from "../queue.ts";
@@ -63,8 +62,7 @@ export async function workTask(run: Run, plan: Plan, { id }: Ticket, isPatient: 
     const verdict = free.length > 0 ? base.verdict(commit) : "unknown";
     // As for a ticket that is named to agent-run: the task may be what mends the base.
     if (verdict !== "unknown") run.mendsBase = verdict === "red";
-    using turn = run.locks.take("task-turn");
-    crew.start(verdict !== "unknown" && turn && hasRoom(run, entry) ? free : []);
+    crew.start(verdict === "unknown" ? [] : free);
     return free.length === 0 && !isWorthWaiting;
   }
 
@@ -96,14 +94,6 @@ export async function workTask(run: Run, plan: Plan, { id }: Ticket, isPatient: 
     while (isBusy()) await sleep(POLL_MS);
     throw error;
   }
-}
-
-/** A crew counts only its own agents, and each task has a crew. */
-function hasRoom(run: Run, { progress }: Entry): boolean {
-  const { tickets } = run.journal.read();
-  const landing = [...tickets].filter(([, { next }]) => next === "land").map(([id]) => lockName({ id }));
-  const busy = run.locks.held().filter(([name]) => name.startsWith("ticket-") && !landing.includes(name));
-  return progress.next === "land" || busy.length < concurrencyOf(run);
 }
 
 function sayChanges(): (message: string) => void {
