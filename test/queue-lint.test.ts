@@ -14,7 +14,12 @@ function ticket(id: number, blockers: (number | string)[] = [], more: Partial<Ti
 function lint(tickets: Ticket[], more: Partial<Listing> = {}, whole?: Ticket): Promise<Finding[]> {
   const listing = { tickets, problems: [], ...more };
   const entries = planQueue(listing, () => ({ progress: FRESH, taken: false }));
-  return lintQueue(entries, listing, async ({ id }) => (id === whole?.id ? whole : undefined), () => false);
+  return lintQueue(
+    entries,
+    listing,
+    async ({ id }) => (id === whole?.id ? whole : undefined),
+    () => false,
+  );
 }
 
 test("open tickets are linted, queued or not, and a blocker is unknown only if no tracker has it", async () => {

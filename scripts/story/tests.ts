@@ -61,7 +61,8 @@ async function followMoves(repo: Repo, paths: string[], earlier: string[], tree:
   const follow = async (path: string): Promise<string> => {
     if ((await fileAt(repo, tree, path)) !== undefined) return path;
     for (const commit of earlier)
-      if ((await fileAt(repo, commit, path)) !== undefined) return (await renames(repo, commit, tree)).get(path) ?? path;
+      if ((await fileAt(repo, commit, path)) !== undefined)
+        return (await renames(repo, commit, tree)).get(path) ?? path;
     return path;
   };
   return Promise.all(paths.map(follow));
@@ -113,5 +114,8 @@ export async function guardTests(
     merged.length > 0 && `another agent settled a conflict in ${some(merged)}; check that no test was lost`,
     byBoth.length > 0 && `a writer changed ${some(byBoth)}, and then a person did; check that no test was lost`,
   ];
-  return { guarded: { restored, locked }, doubts: doubts.filter((doubt) => typeof doubt === "string" && doubt !== "") as string[] };
+  return {
+    guarded: { restored, locked },
+    doubts: doubts.filter((doubt) => typeof doubt === "string" && doubt !== "") as string[],
+  };
 }
