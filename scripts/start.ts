@@ -1,12 +1,9 @@
 // Summary: Start the launcher in the background; it takes up tickets as they come
 // Usage: make agent-start [FOREGROUND=1]
 
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { sayStarted, startInBackground } from "../lib/background.ts";
 import { command } from "../lib/command.ts";
-import { Failure, lastLine } from "../lib/failure.ts";
 import { Launcher, takeLauncherLock } from "../lib/launcher/launcher.ts";
 import { checkAgents } from "../lib/preflight.ts";
 import type { Run } from "../lib/run.ts";
@@ -19,7 +16,7 @@ async function inForeground(run: Run): Promise<void> {
   using _lock = takeLauncherLock(run);
   await checkAgents(run);
   if (run.journal.read().isPaused) say(PAUSED);
-  if (process.connected) process.send?.("started", () => process.connected && process.disconnect());
+  sayStarted();
   using _merges = watchMerges(run);
   await new Launcher(run, planFor(run, { forever: true })).work();
   say("stopped; the next start carries on from here");
@@ -33,14 +30,9 @@ async function inBackground(run: Run): Promise<void> {
   }
   run.signal.throwIfAborted();
   const path = join(run.repo.state, "launcher.log");
-  const log = openSync(path, "w", 0o600);
-  const args = [...process.execArgv, ...process.argv.slice(1), "FOREGROUND=1"];
-  const child = spawn(process.execPath, args, { detached: true, stdio: ["ignore", log, log, "ipc"] });
-  const [first] = await Promise.race([once(child, "message"), once(child, "exit")]);
-  if (first !== "started") throw new Failure(lastLine(readFileSync(path, "utf8")).replace(/^nightcrew: /, ""));
-  child.unref();
+  const pid = await startInBackground("start.ts", path, { args: [`REPO=${run.repo.root}`, "FOREGROUND=1"] });
   print(
-    `The launcher is running (process ${child.pid}), and writes to ${path}\nmake agent-status shows how it goes, and make agent-stop ends it.`,
+    `The launcher is running (process ${pid}), and writes to ${path}\nmake agent-status shows how it goes, and make agent-stop ends it.`,
   );
   if (run.journal.read().isPaused) print(`No agent starts yet: ${PAUSED}.`);
 }

@@ -1,22 +1,16 @@
 // How a command or the web page uses a ticket's desk: the background process that holds a sandbox for a person.
 
-import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, mkdirSync, openSync, readFileSync } from "node:fs";
 import { connect, type Socket } from "node:net";
-import { dirname, join } from "node:path";
 import { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Failure, lastLine } from "../failure.ts";
-import { KIT } from "../kit.ts";
+import { startInBackground } from "../background.ts";
+import { Failure } from "../failure.ts";
 import { logPath } from "../log.ts";
 import type { Run } from "../run.ts";
 import { named, slugOf } from "../trackers/ticket.ts";
 import { type DeskInfo, deskLock, recordOf } from "./records.ts";
 import { type Answer, type Request, receive, type Size, send, type TerminalOptions } from "./wire.ts";
-
-export { type DeskInfo, listDesks } from "./records.ts";
-export type { Size, TerminalOptions } from "./wire.ts";
 
 type Named = { id: string };
 
@@ -127,25 +121,8 @@ async function reach(run: Run, ticket: Named, tries: number = 3): Promise<Socket
   if (tries === 0) throw new Failure(`the desk of ticket ${ticket.id} does not stay up; see ${run.repo.state}/logs`);
 
   const path = logPath(run.repo.state, `${slugOf(ticket)}-desk`);
-  mkdirSync(dirname(path), { recursive: true });
-  const log = openSync(path, "a", 0o600);
-  const child = spawn(process.execPath, [join(KIT, "scripts/load.cjs"), join(KIT, "scripts/desk/desk.ts")], {
-    cwd: KIT,
-    env: { ...process.env, NIGHTCREW_ARGS: "", DRY_RUN: "", REPO: run.repo.root, N: ticket.id, LOG: path },
-    detached: true,
-    stdio: ["ignore", log, log, "ipc"],
-  });
-  closeSync(log);
-  const { signal } = run;
-  const [first] = await Promise.race([once(child, "message", { signal }), once(child, "exit")]).catch((error) => {
-    child.kill();
-    throw signal.reason ?? error;
-  });
-  child.unref();
-  // It exits with 0 if another desk took the ticket first.
-  if (first !== "up" && first !== 0)
-    throw new Failure(
-      lastLine(readFileSync(path, "utf8")).replace(/^nightcrew: /, "") || "the desk died as it started",
-    );
+  const env = { NIGHTCREW_ARGS: "", DRY_RUN: "", REPO: run.repo.root, N: ticket.id, LOG: path };
+  // It has nothing to do if another desk took the ticket first.
+  await startInBackground("desk/desk.ts", path, { env, signal: run.signal });
   return reach(run, ticket, tries - 1);
 }

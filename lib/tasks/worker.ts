@@ -1,14 +1,12 @@
 // Gets one task worked, beside a launcher or without one. It takes the ticket's lock and never the launcher's, so it
 // starts nothing else and keeps nothing else from starting.
 
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { startInBackground } from "../background.ts";
 import { Failure, Outage } from "../failure.ts";
 import { requeue } from "../hold.ts";
-import { KIT } from "../kit.ts";
 import { Backoff } from "../launcher/backoff.ts";
 import { BaseWatch } from "../launcher/base-watch.ts";
 import { Crew } from "../launcher/crew.ts";
@@ -25,18 +23,12 @@ import { slugOf, type Ticket } from "../trackers/ticket.ts";
 const POLL_MS = 200;
 const MAX_HOURS = 12;
 
-/** Resolves to the path of the worker's log, once the worker is under way. It outlives this process. */
-export async function startWorker({ repo }: Run, ticket: Ticket): Promise<string> {
-  const path = logPath(repo.state, `${slugOf(ticket)}-worker`);
-  mkdirSync(dirname(path), { recursive: true });
-  const log = openSync(path, "a", 0o600);
-  const args = [join(KIT, "scripts/load.cjs"), join(KIT, "scripts/tasks/work.ts"), repo.root, ticket.id];
-  const child = spawn(process.execPath, args, { cwd: KIT, detached: true, stdio: ["ignore", log, log, "ipc"] });
-  closeSync(log);
-  const [first] = await Promise.race([once(child, "message"), once(child, "exit")]);
-  if (first !== "started") throw new Failure(`${ticket.id} is queued, but its worker did not start; see ${path}`);
-  child.unref();
-  return path;
+/** Resolves once the worker is under way. It outlives this process. */
+export async function startWorker({ repo }: Run, ticket: Ticket): Promise<void> {
+  const log = logPath(repo.state, `${slugOf(ticket)}-worker`);
+  await startInBackground("tasks/work.ts", log, { args: [repo.root, ticket.id] }).catch(() => {
+    throw new Failure(`${ticket.id} is queued, but its worker did not start; see ${log}`);
+  });
 }
 
 /** Resolves to where the task has come to rest. One that `isPatient` also sits out a pause, a cap or a wait for the user. */

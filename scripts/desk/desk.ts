@@ -2,6 +2,7 @@
 // Usage: desk.ts N=<ticket> LOG=<path>
 
 import { setTimeout as sleep } from "node:timers/promises";
+import { sayStarted } from "../../lib/background.ts";
 import { command } from "../../lib/command.ts";
 import { Bench } from "../../lib/desk/bench.ts";
 import { Desk, whyOver } from "../../lib/desk/desk.ts";
@@ -50,7 +51,7 @@ command(import.meta, async (run, { N = "", LOG = "" }) => {
   using socket = await listen(() => desk);
   const url = app && `http://127.0.0.1:${app.port}`;
   desk = new Desk(run, ticket, await Bench.open(run, ticket, { socket: socket.path, log: LOG, url }));
-  if (process.connected) process.send?.("up", () => process.connected && process.disconnect());
+  sayStarted();
 
   try {
     const why = await keep(run, ticket, desk, Boolean(over));

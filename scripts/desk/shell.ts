@@ -5,7 +5,9 @@
 import { spawnSync } from "node:child_process";
 import { finished } from "node:stream/promises";
 import { command } from "../../lib/command.ts";
-import { listDesks, openTerminal, type Size } from "../../lib/desk/client.ts";
+import { openTerminal } from "../../lib/desk/client.ts";
+import { listDesks } from "../../lib/desk/records.ts";
+import type { Size } from "../../lib/desk/wire.ts";
 import { Failure } from "../../lib/failure.ts";
 import { say } from "../../lib/terminal.ts";
 import { pick } from "../../lib/tickets.ts";

@@ -1,6 +1,7 @@
 // The process that works one task in the background. Its arguments are the repository and the ticket.
 
 import { existsSync } from "node:fs";
+import { sayStarted } from "../../lib/background.ts";
 import { Stopped, stopOnSignals } from "../../lib/command.ts";
 import { messageOf } from "../../lib/failure.ts";
 import { hold } from "../../lib/hold.ts";
@@ -16,7 +17,7 @@ async function work(folder: string = "", id: string = ""): Promise<void> {
   stopOnSignals(run);
   const ticket = await pick(run, id);
   using _presence = run.locks.take(workerLock());
-  process.send?.("started", () => process.connected && process.disconnect());
+  sayStarted();
   try {
     await checkAgents(run);
     await workTask(run, planFor(run, { only: [id] }), ticket, true);
