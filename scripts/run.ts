@@ -3,7 +3,8 @@
 // DRY_RUN=1 runs the agents and the gates, but changes neither the base nor a ticket. A real run then lands their work.
 
 import { command } from "../lib/command.ts";
-import { Launcher, takeLauncherLock } from "../lib/launcher/launcher.ts";
+import { Launcher } from "../lib/launcher/launcher.ts";
+import { takeLauncherLock } from "../lib/launcher/presence.ts";
 import { checkAgents } from "../lib/preflight.ts";
 import { isReady } from "../lib/queue.ts";
 import type { Run } from "../lib/run.ts";

@@ -4,7 +4,8 @@
 import { join } from "node:path";
 import { sayStarted, startInBackground } from "../lib/background.ts";
 import { command } from "../lib/command.ts";
-import { Launcher, takeLauncherLock } from "../lib/launcher/launcher.ts";
+import { Launcher } from "../lib/launcher/launcher.ts";
+import { takeLauncherLock } from "../lib/launcher/presence.ts";
 import { checkAgents } from "../lib/preflight.ts";
 import type { Run } from "../lib/run.ts";
 import { watchMerges } from "../lib/tasks/merged.ts";

@@ -3,8 +3,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Stopped } from "../command.ts";
-import type { Red } from "../events.ts";
-import { messageOf, Outage } from "../failure.ts";
+import { messageOf } from "../failure.ts";
 import { type Entry, needsWork } from "../queue.ts";
 import { liftDocsReds } from "../record/docs-gate.ts";
 import { reconcile, sweep } from "../recover.ts";
@@ -12,24 +11,14 @@ import type { Run } from "../run.ts";
 import { sparesOf } from "../sandboxes/spares.ts";
 import { say } from "../terminal.ts";
 import { Awake } from "./awake.ts";
-import { Backoff } from "./backoff.ts";
-import { BaseWatch } from "./base-watch.ts";
 import { Chore } from "./chore.ts";
-import { Crew, type Pipeline } from "./crew.ts";
 import { Debrief } from "./debrief.ts";
+import { Dispatch, type Orders } from "./dispatch.ts";
 import { hearQuestions, UNDER_WAY } from "./presence.ts";
 import { QueueWatch } from "./queue-watch.ts";
 import { RemoteWatch } from "./remote-watch.ts";
 
-export { takeLauncherLock } from "./presence.ts";
-
-export interface Plan {
-  pipeline: Pipeline;
-  gateBase(run: Run, base: string): Promise<Red | undefined>;
-  /** Work only these tickets, even on a red base. */
-  only?: string[];
-  /** Keep waiting for new tickets. */
-  forever?: boolean;
+export interface Plan extends Orders {
   /** Runs in the background, now and then, while the queue is empty and not paused. It cannot fail the run. */
   whenIdle?(run: Run): Promise<void>;
   /** Runs once tickets have been worked: when the loop goes idle, and when the run ends unstopped. Nor can this fail the run. */
@@ -46,10 +35,8 @@ const LOOK_MS = 1000;
 const TIDY_MS = 3_600_000;
 
 export class Launcher {
-  private readonly crew: Crew;
+  private readonly dispatch: Dispatch;
   private readonly queue: QueueWatch;
-  private readonly base: BaseWatch;
-  private readonly backoff: Backoff;
   private readonly remote: RemoteWatch;
   private readonly chore: Chore;
   private readonly debrief: Debrief;
@@ -65,21 +52,19 @@ export class Launcher {
     private readonly plan: Plan,
   ) {
     this.queue = new QueueWatch(run);
-    this.backoff = new Backoff(run, Boolean(plan.forever), (message) => this.sayOnce(message));
-    this.remote = new RemoteWatch(run, plan.only, (message) => this.sayOnce(message));
-    this.base = new BaseWatch(run, plan.gateBase, (error) => this.wake(error));
-    this.chore = new Chore(run, plan.whenIdle, () => this.wake());
-    this.debrief = new Debrief(run, plan.afterWork, () => this.wake());
-    this.crew = new Crew(run, plan.pipeline, {
-      slotFreed: () => this.wake(),
-      succeeded: () => this.backoff.succeeded(),
-      ended: (ticket, error, didNothing) => {
+    const [report, changed] = [(message: string) => this.sayOnce(message), () => this.wake()];
+    this.remote = new RemoteWatch(run, plan.only, report);
+    this.chore = new Chore(run, plan.whenIdle, changed);
+    this.debrief = new Debrief(run, plan.afterWork, changed);
+    this.dispatch = new Dispatch(run, plan, {
+      report,
+      changed,
+      ticketEnded: (didNothing) => {
         this.hasWorked ||= !didNothing;
         this.remote.isBehind = true;
-        this.wake(error, ticket.id);
       },
     });
-    run.signal.addEventListener("abort", () => this.wake());
+    run.signal.addEventListener("abort", changed);
   }
 
   /** Resolves to whether it met no error, and left no red base behind. */
@@ -94,7 +79,7 @@ export class Launcher {
       while (this.isBusy || this.hasChore) await this.nap(LOOK_MS);
       await this.remote.signOff();
       if (run.signal.aborted && !(plan.forever && run.signal.reason instanceof Stopped)) throw run.signal.reason;
-      return this.crew.errors === 0 && !this.base.isRed;
+      return this.dispatch.crew.errors === 0 && !this.dispatch.base.isRed;
     } catch (error) {
       // Nobody is watching the loop, so the report has to say it.
       if (plan.forever) run.journal.append({ type: "died", reason: messageOf(error) });
@@ -110,7 +95,7 @@ export class Launcher {
   }
 
   private get isBusy(): boolean {
-    return this.crew.ids.length > 0 || this.base.isBusy || this.remote.isTending;
+    return this.dispatch.isBusy || this.remote.isTending;
   }
 
   private get hasChore(): boolean {
@@ -152,27 +137,16 @@ export class Launcher {
 
   private async look(): Promise<Found> {
     // What the queue says of a ticket that ends while it is being read is out of date.
-    const wasActive = new Set(this.crew.ids);
+    const wasActive = new Set(this.dispatch.crew.ids);
     const queue = await this.queue.read();
     for (const { file, message } of queue.problems) this.sayOnce(`${file}: ${message}`);
     if (await liftDocsReds(this.run, queue.entries)) return "busy";
-    await this.crew.stopUnwanted(queue);
+    await this.dispatch.crew.stopUnwanted(queue);
     await this.remote.showState(queue);
 
-    // make agent-pause holds back agents, and lets reviewed work land.
-    const { isPaused } = this.run.journal.read();
     const due = queue.entries.filter((entry) => !wasActive.has(entry.ticket.id) && this.isDue(entry));
-    const mayStart = ({ ticket, progress }: Entry): boolean =>
-      !this.remote.isPaused && (!isPaused || progress.next === "land") && !this.crew.isResting(ticket);
-    const { free, isWorthWaiting } = await this.backoff.sift(due.filter(mayStart));
-
-    const verdict = free.length > 0 ? this.base.verdict(queue.base) : undefined;
-    if (verdict === "unknown") return "busy";
-    const isBarred = verdict === "red" && !this.plan.only;
-    if (verdict && !isBarred) this.run.mendsBase = verdict === "red";
-    const isInLine = this.crew.start(isBarred ? [] : free);
-    if (this.crew.ids.length > 0 || isInLine || (isWorthWaiting && !isBarred)) return "busy";
-    return due.length > 0 || isPaused || this.remote.isPaused ? "stalled" : "empty";
+    if ((await this.dispatch.start(this.remote.isPaused ? [] : due, queue.base)) === "busy") return "busy";
+    return due.length > 0 || this.run.journal.read().isPaused || this.remote.isPaused ? "stalled" : "empty";
   }
 
   private isDue(entry: Entry): boolean {
@@ -181,8 +155,8 @@ export class Launcher {
 
   /** A failed read is not an empty queue. Running work goes on. */
   private lookFailed(error: unknown): Found {
-    this.crew.start([]);
-    if (!this.plan.forever && this.crew.ids.length === 0 && !this.hasChore) throw error;
+    this.dispatch.crew.start([]);
+    if (!this.plan.forever && this.dispatch.crew.ids.length === 0 && !this.hasChore) throw error;
     this.sayOnce(`cannot read the queue: ${messageOf(error)}`);
     return "unknown";
   }
@@ -192,10 +166,7 @@ export class Launcher {
     this.reported.add(message);
   }
 
-  /** An error that every ticket would meet makes the queue back off, or ends the run. */
-  private wake(error?: unknown, ticket?: string): void {
-    if (error instanceof Outage) this.backoff.failed(error, ticket);
-    else if (error) this.run.stop(error as Error);
+  private wake(): void {
     this.woken = true;
     this.onWake?.();
   }

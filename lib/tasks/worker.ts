@@ -5,11 +5,9 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startInBackground } from "../background.ts";
-import { Failure, Outage } from "../failure.ts";
+import { Failure } from "../failure.ts";
 import { requeue } from "../hold.ts";
-import { Backoff } from "../launcher/backoff.ts";
-import { BaseWatch } from "../launcher/base-watch.ts";
-import { Crew } from "../launcher/crew.ts";
+import { Dispatch } from "../launcher/dispatch.ts";
 import type { Plan } from "../launcher/launcher.ts";
 import { QueueWatch } from "../launcher/queue-watch.ts";
 import { logPath } from "../log.ts";
@@ -35,39 +33,18 @@ export async function startWorker({ repo }: Run, ticket: Ticket): Promise<void> 
 export async function workTask(run: Run, plan: Plan, { id }: Ticket, isPatient: boolean): Promise<Entry | undefined> {
   using _presence = run.locks.take(workerLock());
   const queue = new QueueWatch(run);
-  const backoff = new Backoff(run, isPatient, sayChanges());
-  const failed = (error?: unknown): void => {
-    if (error instanceof Outage) backoff.failed(error, id);
-    else if (error) run.stop(error as Error);
-  };
-  const base = new BaseWatch(run, plan.gateBase, failed);
-  const crew = new Crew(run, plan.pipeline, {
-    slotFreed() {},
-    succeeded: () => backoff.succeeded(),
-    ended: (_, error) => failed(error),
-  });
-  const isBusy = (): boolean => crew.ids.length > 0 || base.isBusy;
-
-  async function hasStalled(entry: Entry, commit: string): Promise<boolean> {
-    const isPaused = run.journal.read().isPaused && entry.progress.next !== "land";
-    const { free, isWorthWaiting } = await backoff.sift(isPaused || crew.isResting(entry.ticket) ? [] : [entry]);
-    const verdict = free.length > 0 ? base.verdict(commit) : "unknown";
-    // As for a ticket that is named to agent-run: the task may be what mends the base.
-    if (verdict !== "unknown") run.mendsBase = verdict === "red";
-    crew.start(verdict === "unknown" ? [] : free);
-    return free.length === 0 && !isWorthWaiting;
-  }
-
+  // The task is named, as to agent-run, so it starts on a red base: it may be the fix.
+  const dispatch = new Dispatch(run, { ...plan, only: [id], forever: isPatient }, { report: sayChanges() });
   let released: string | undefined;
   try {
     await sweep(run);
     for (const began = performance.now(); ; await sleep(POLL_MS)) {
       run.signal.throwIfAborted();
       if (!existsSync(join(run.repo.gitDir, "HEAD"))) throw new Failure("the repository has been moved or deleted");
-      const isInFlight = isBusy() || run.locks.owner(lockName({ id }));
+      const isInFlight = dispatch.isBusy || run.locks.owner(lockName({ id }));
       const now = await queue.read();
-      await crew.stopUnwanted(now);
-      if (!isBusy() && performance.now() - began > MAX_HOURS * 3_600_000)
+      await dispatch.crew.stopUnwanted(now);
+      if (!dispatch.isBusy && performance.now() - began > MAX_HOURS * 3_600_000)
         throw new Failure(`still waiting after ${MAX_HOURS} hours; make agent-run N=${id} takes it up again`);
       if (isInFlight) continue;
       const entry = now.entries.find(({ ticket }) => ticket.id === id);
@@ -79,11 +56,11 @@ export async function workTask(run: Run, plan: Plan, { id }: Ticket, isPatient: 
         released = ticket.fingerprint;
         await requeue(run, ticket);
       } else if (state !== "ready" && state !== "working") return entry;
-      else if ((await hasStalled(entry, now.base)) && !isPatient) return entry;
+      else if ((await dispatch.start([entry], now.base)) === "none" && !isPatient) return entry;
     }
   } catch (error) {
     run.stop(error as Error);
-    while (isBusy()) await sleep(POLL_MS);
+    while (dispatch.isBusy) await sleep(POLL_MS);
     throw error;
   }
 }
