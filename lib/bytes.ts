@@ -1,4 +1,9 @@
-import { closeSync, openSync, readSync } from "node:fs";
+import { closeSync, openSync, readSync, statSync } from "node:fs";
+
+/** A file that is not there has none. */
+export function sizeOf(path: string): number {
+  return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+}
 
 /** A part of a file. It is shorter if the file is. */
 export function readBytes(path: string, from: number, to: number): Buffer {

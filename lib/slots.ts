@@ -46,7 +46,7 @@ export function mayTake(mine: Claim, claims: Claim[]): boolean {
 }
 
 /** Whether a waiting project would still hold no more than this one, if this one gave it a slot. */
-export function owesSlot(project: string, claims: Claim[]): boolean {
+function owesSlot(project: string, claims: Claim[]): boolean {
   return claims.some((it) => it.state === "waits" && heldBy(claims, it.project) + 1 < heldBy(claims, project));
 }
 

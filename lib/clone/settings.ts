@@ -3,6 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { isCommand } from "../config/config.ts";
 import { type Entry, readEntries } from "../config/file.ts";
 import { Failure } from "../failure.ts";
 import { scratchFolder } from "../git/merge.ts";
@@ -33,7 +34,7 @@ export async function takeSettings(repo: Repo, commit: string): Promise<void> {
   const draft = join(scratch.path, "agent.config");
   const entriesOf = (text: string): Entry[] => {
     writeFileSync(draft, text);
-    return readEntries(draft, "the repository's agent.config", (key) => COMMAND.test(key) || key === "AGENT_NOTIFY");
+    return readEntries(draft, "the repository's agent.config", isCommand);
   };
 
   const theirs = normalized((await fileAt(repo, commit, "agent.config")) ?? "");

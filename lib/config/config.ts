@@ -24,7 +24,7 @@ export interface Config extends Settings {
 export const KEYS: string[] = [...Object.keys(SCHEMA), ...STEP_KEYS];
 
 const isGate = (key: string): boolean => /^GATE_[\w.-]+$/.test(key);
-const isCommand = (key: string): boolean => isGate(key) || /^AGENT_(SETUP|REGENERATE|NOTIFY|DEV)$/.test(key);
+export const isCommand = (key: string): boolean => isGate(key) || /^AGENT_(SETUP|REGENERATE|NOTIFY|DEV)$/.test(key);
 
 export function loadConfig(root: string, env: NodeJS.ProcessEnv): Config {
   const inFiles = ["agent.config", "agent.config.local"].flatMap((name) =>

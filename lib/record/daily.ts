@@ -1,7 +1,8 @@
 // The daily log: the journal's events in words, one file for each day in the user's time zone.
 
-import { appendFileSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
+import { appendFileSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { sizeOf } from "../bytes.ts";
 import { dayOf } from "../clock.ts";
 import type { Event, Pass, Red } from "../events.ts";
 import { messageOf } from "../failure.ts";
@@ -51,7 +52,6 @@ function makeRoom(folder: string): void {
   }
 }
 
-const sizeOf = (file: string): number => statSync(file, { throwIfNoEntry: false })?.size ?? 0;
 const verdict = (red?: Red): string => (red ? `red: ${red.gate}, ${red.reason}; log: ${red.log}` : "green");
 
 function inWords(event: Event, before: Progress, state: () => State): string | undefined {

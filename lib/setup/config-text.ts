@@ -2,12 +2,13 @@
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { isCommand } from "../config/config.ts";
 import { readEntries } from "../config/file.ts";
 import { kitFile } from "../kit.ts";
 import { normalized, readTextFile } from "../text-file.ts";
 
 /** The kit's own commented file, less the settings with which the kit works on itself. */
-export function blankConfig(): string {
+function blankConfig(): string {
   return normalized(kitFile("agent.config"))
     .replace(/^# These are the kit's own.*\n/m, "")
     .replace(/(^GATE_.*\n)+/m, "#GATE_TEST=\n")
@@ -21,7 +22,6 @@ export function configText(root: string): string {
 
 /** What these files set, even to nothing. It throws where one cannot be read. */
 export function settingsIn(root: string, ...names: string[]): Map<string, string> {
-  const isCommand = (key: string): boolean => /^GATE_|^AGENT_(SETUP|REGENERATE|NOTIFY)$/.test(key);
   const entries = names.flatMap((name) => readEntries(join(root, name), name, isCommand));
   return new Map(entries.map(({ key, value }) => [key, value]));
 }

@@ -2,6 +2,7 @@
 
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import pLimit from "p-limit";
 import { digest } from "../digest.ts";
 import { Fatal, lastLine } from "../failure.ts";
 import { scratchFolder } from "../git/merge.ts";
@@ -18,7 +19,7 @@ import { copyOf } from "./read.ts";
 /** Stacks that began on an earlier base may be about to use theirs. */
 const TAGS_KEPT = 3;
 
-const queue = perRun(() => ({ turn: Promise.resolve() as Promise<unknown> }));
+const turns = perRun(() => pLimit(1));
 const unescaped = (text: string): string => text.replaceAll("$$", "$");
 const platformOf = ({ kept }: Service): string[] => (kept.platform ? ["--platform", kept.platform] : []);
 
@@ -37,15 +38,13 @@ export async function sourceOf(run: Run, { base, controls }: Plan): Promise<stri
 
 /** Each service's image id. One at a time, so that stacks that start together build once. */
 export function imagesOf(run: Run, plan: Plan, services: Service[] = plan.services): Promise<Env> {
-  const images = queue(run).turn.then(async () => {
+  return turns(run)(async () => {
     const ids: Env = {};
     const source = { ...plan, base: await sourceOf(run, plan) };
     for (const service of services)
       ids[service.name] = await imageOf(run.whole, source, builderOf(plan, service) ?? service);
     return ids;
   });
-  queue(run).turn = images.catch(() => {});
-  return images;
 }
 
 /** A service may name the image that another builds. */

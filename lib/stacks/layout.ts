@@ -11,7 +11,7 @@ import type { Plan } from "./plan.ts";
 
 export const HUB = "nightcrew-hub";
 export const CACHE = "/var/cache/nightcrew";
-export const TOOL_SETTINGS = `${ROOT}/network`;
+const TOOL_SETTINGS = `${ROOT}/network`;
 const CACHE_VARIABLES =
   "npm_config_cache YARN_CACHE_FOLDER BUN_INSTALL_CACHE_DIR PIP_CACHE_DIR UV_CACHE_DIR POETRY_CACHE_DIR BUNDLE_USER_CACHE COMPOSER_CACHE_DIR GOMODCACHE";
 

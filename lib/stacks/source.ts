@@ -3,6 +3,7 @@
 import { createWriteStream } from "node:fs";
 import { join } from "node:path";
 import { PassThrough } from "node:stream";
+import pLimit from "p-limit";
 import { scratchFolder } from "../git/merge.ts";
 import type { Repo } from "../git/repo.ts";
 import { kitFile } from "../kit.ts";
@@ -22,7 +23,7 @@ export class Source {
   private sent = "";
   /** The checksum of each single file that a service has been given. */
   private readonly copied = new Map<string, string>();
-  private turn: Promise<unknown> = Promise.resolve();
+  private readonly inTurn = pLimit(1);
 
   constructor(
     private readonly repo: Repo,
@@ -122,11 +123,5 @@ export class Source {
       from.must(script("send"), { args, env: from === this.hub ? HUB_GIT : {}, signal: stop.signal }, pipe),
       to.sh(script("take"), { args: spared, stdin: pipe, signal: stop.signal }),
     ]).finally(() => stop.abort());
-  }
-
-  private inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.turn.then(work);
-    this.turn = result.catch(() => {});
-    return result;
   }
 }

@@ -2,9 +2,8 @@
 
 import { randomUUID } from "node:crypto";
 import { Failure } from "../failure.ts";
-import { asLogin } from "../git/network.ts";
+import { fetchRef } from "../git/fetch.ts";
 import { baseCommit, mergeBase, type Repo, tipOf } from "../git/repo.ts";
-import { isOnGitHub } from "../github/address.ts";
 import type { Task } from "../trackers/ticket.ts";
 
 export async function checkBranchName(repo: Repo, name: string): Promise<void> {
@@ -29,13 +28,8 @@ async function fetchBranch(repo: Repo, typed: string): Promise<NonNullable<Task[
   if (!remote) throw new Failure(`there is no branch ${typed}; git branch lists them`);
   const branch = prefix ? typed.slice(prefix.length + 1) : typed;
 
-  // The user's own git credentials may be all that there is.
-  const { FETCH_OPTIONS, gitHubLogin } = await import("../pulls/remote.ts");
-  const { options, env } = (isOnGitHub(repo) && (await gitHubLogin(repo).catch(() => undefined))) || asLogin("");
   const ref = `refs/nightcrew/fetching/${randomUUID()}`;
-  const { code, stderr } = await repo.sh.with({ env })
-    .try`git ${options} fetch ${FETCH_OPTIONS} -- ${remote} ${`refs/heads/${branch}:${ref}`}`;
-  if (code !== 0)
-    throw new Failure(`there is no branch ${typed} here, and ${remote} gave none (${stderr.trim().split("\n")[0]})`);
+  const problem = await fetchRef(repo, remote, `refs/heads/${branch}:${ref}`);
+  if (problem) throw new Failure(`there is no branch ${typed} here, and ${remote} gave none (${problem})`);
   return { branch, commit: await repo.sh`git rev-parse ${ref} && git update-ref -d ${ref}` };
 }

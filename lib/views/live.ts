@@ -8,11 +8,11 @@ import type { Run } from "../run.ts";
 import { hasLostTerminal, oneLine } from "../terminal.ts";
 import { fit } from "./fit.ts";
 import { offlineRun, readStatus } from "./status.ts";
+import { TrackerLook } from "./tracker-look.ts";
 import { sections } from "./words.ts";
 
 /** Ticket files and the launcher's lock can change with no word in the journal. */
 const REREAD_MS = 5000;
-const ASK_TRACKER_MS = 60_000;
 /** The alternate screen, with no cursor and no wrapping; and back. */
 const [ENTER, LEAVE] = ["\x1b[?1049h\x1b[?25l\x1b[?7l", "\x1b[?7h\x1b[?25h\x1b[?1049l"];
 
@@ -21,11 +21,13 @@ export async function showLive(run: Run): Promise<void> {
   const { stdin, stdout } = process;
   const local = offlineRun(run);
   let status = await readStatus(local);
-  const errors = { read: "", tracker: "" };
-  let [drawn, readAt, askedAt, size] = ["", Date.now(), 0, run.journal.size];
+  let [drawn, readError, readAt, size] = ["", "", Date.now(), run.journal.size];
+  const tracker = new TrackerLook(() => {
+    readAt = 0;
+  });
 
   function draw(): void {
-    const failed = Object.values(errors).filter(Boolean);
+    const failed = [readError, tracker.error].filter(Boolean);
     const all = sections(status);
     all[0]?.items.unshift(...failed.map((error) => ({ cells: ["Stale", oneLine(error)], isUrgent: true })));
     const hasColours = stdout.hasColors() && !process.env.NO_COLOR;
@@ -34,12 +36,6 @@ export async function showLive(run: Run): Promise<void> {
     const frame = Array.from({ length: screen.rows }, (_, i) => `\x1b[${i + 1}H\x1b[K${lines[i] ?? ""}`).join("");
     if (frame !== drawn) stdout.write(frame);
     drawn = frame;
-  }
-
-  /** A failure is shown above what was last known. */
-  async function attempt(what: keyof typeof errors, work: () => Promise<unknown>): Promise<void> {
-    errors[what] = await work().then(() => "", messageOf);
-    if (what === "tracker") readAt = 0;
   }
 
   async function reread(): Promise<void> {
@@ -60,13 +56,10 @@ export async function showLive(run: Run): Promise<void> {
     });
 
   while (!run.signal.aborted && !hasLostTerminal()) {
-    // A running launcher asks the tracker, and its answers are remembered.
-    if (status.launcher) errors.tracker = "";
-    else if (Date.now() - askedAt >= Math.max(ASK_TRACKER_MS, run.config.AGENT_IDLE_SLEEP * 1000)) {
-      askedAt = Date.now();
-      void attempt("tracker", () => run.tracker.list());
-    }
-    if (size !== run.journal.size || Date.now() - readAt >= REREAD_MS) await attempt("read", reread);
+    tracker.askIfDue(run, Boolean(status.launcher));
+    // A failure is shown above what was last known.
+    if (size !== run.journal.size || Date.now() - readAt >= REREAD_MS)
+      readError = await reread().then(() => "", messageOf);
     draw();
     await sleep(1000 - (Date.now() % 1000), undefined, { signal: run.signal }).catch(() => {});
   }

@@ -1,13 +1,10 @@
 // Reads a growing log a piece at a time, so that its size does not matter.
 
-import { statSync } from "node:fs";
-import { readBytes } from "../bytes.ts";
+import { readBytes, sizeOf } from "../bytes.ts";
 import { inLines } from "../log.ts";
 import { oneLine, plain } from "../terminal.ts";
 
 const PIECE_BYTES = 64 * 1024;
-
-const sizeOf = (path: string): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 
 export class Tail {
   private offset: number;

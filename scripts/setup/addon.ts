@@ -16,7 +16,7 @@ import { findLayouts } from "../../lib/trackers/layouts/find.ts";
 
 const RULES = "agent-rules.md";
 
-export async function addAddon(run: Run, addon: Addon): Promise<string[]> {
+async function addAddon(run: Run, addon: Addon): Promise<string[]> {
   const { root, sh } = run.repo;
   const { folder } = addon;
   const set = settingsIn(root, "agent.config");

@@ -1,6 +1,7 @@
 // One project, as open pages watch it. With no page open it does nothing, and it sends only what has changed.
 
 import { existsSync } from "node:fs";
+import pLimit from "p-limit";
 import { settingsFolder } from "../../lib/clone/unread.ts";
 import { loadConfig } from "../../lib/config/config.ts";
 import { allRecords } from "../../lib/desk/records.ts";
@@ -11,6 +12,7 @@ import { openRun, type Run } from "../../lib/run.ts";
 import { liveStacks } from "../../lib/sandboxes/services.ts";
 import { oneLine } from "../../lib/terminal.ts";
 import { offlineRun } from "../../lib/views/status.ts";
+import { TrackerLook } from "../../lib/views/tracker-look.ts";
 import { readBoard } from "./board.ts";
 import type { News } from "./protocol.ts";
 
@@ -19,7 +21,6 @@ type Change = Pick<News, "board" | "version" | "error">;
 const LOOK_MS = 500;
 /** Ticket files and branches can change with no word in the journal. */
 const REREAD_MS = 5000;
-const ASK_TRACKER_MS = 60_000;
 
 /** Cheap to read, and changed by nearly all that a page shows. */
 function signsOf(run: Run): string {
@@ -31,8 +32,11 @@ export class Project {
   private opened?: { run: Run; local: Run };
   private entries: Entry[] = [];
   private known: Change = {};
-  private last = { signs: "", board: "", readAt: 0, askedAt: 0, trackerError: "" };
-  private turn: Promise<void> = Promise.resolve();
+  private last = { signs: "", board: "", readAt: 0 };
+  private readonly tracker = new TrackerLook(() => {
+    this.last.readAt = 0;
+  });
+  private readonly inTurn = pLimit(1);
   private timer?: NodeJS.Timeout;
 
   constructor(
@@ -61,13 +65,12 @@ export class Project {
 
   /** One look at a time. Each plans the next. */
   look(isForced: boolean = false): Promise<void> {
-    this.turn = this.turn.then(async () => {
+    return this.inTurn(async () => {
       clearTimeout(this.timer);
       if (this.watchers.size === 0) return;
       await this.read(isForced).catch((error) => this.tell({ error: oneLine(messageOf(error), 1000) }));
       this.timer = setTimeout(() => this.look(), LOOK_MS).unref();
     });
-    return this.turn;
   }
 
   private async open(): Promise<{ run: Run; local: Run }> {
@@ -89,21 +92,11 @@ export class Project {
 
     const { run, local } = await this.open();
     const { board, entries, version } = await readBoard(local);
-    // A running launcher asks the tracker, and its answers are remembered.
-    if (board.status.launcher) last.trackerError = "";
-    else if (Date.now() - last.askedAt >= Math.max(ASK_TRACKER_MS, run.config.AGENT_IDLE_SLEEP * 1000)) this.ask(run);
+    this.tracker.askIfDue(run, Boolean(board.status.launcher));
     const json = JSON.stringify(board);
     this.entries = entries;
-    this.tell({ ...(json !== last.board && { board }), version: signs + version, error: last.trackerError });
+    this.tell({ ...(json !== last.board && { board }), version: signs + version, error: this.tracker.error });
     last.board = json;
-  }
-
-  private ask({ tracker }: Run): void {
-    this.last.askedAt = Date.now();
-    void tracker
-      .list()
-      .then(() => "", messageOf)
-      .then((error) => Object.assign(this.last, { trackerError: oneLine(error), readAt: 0 }));
   }
 
   private tell(change: Change): void {

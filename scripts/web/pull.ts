@@ -2,9 +2,8 @@
 
 import { Failure } from "../../lib/failure.ts";
 import { moveBase } from "../../lib/git/checkout.ts";
-import { asLogin } from "../../lib/git/network.ts";
+import { fetchRef } from "../../lib/git/fetch.ts";
 import { isAncestor, type Repo, short, tipOf } from "../../lib/git/repo.ts";
-import { isOnGitHub } from "../../lib/github/address.ts";
 import { count } from "../../lib/terminal.ts";
 
 const FETCHED = "refs/nightcrew/pulled";
@@ -16,12 +15,8 @@ export async function pullBase(repo: Repo, dryRun: boolean): Promise<string> {
   if (!settings.has(`remote.${remote}.url`))
     throw new Failure(`${base} has no remote to pull from; git remote add one`);
 
-  const { FETCH_OPTIONS, gitHubLogin } = await import("../../lib/pulls/remote.ts");
-  const login = isOnGitHub(repo) && (await gitHubLogin(repo).catch(() => undefined));
-  const { options, env } = login || asLogin("");
-  const fetched = await repo.sh.with({ env, seconds: 300 })
-    .try`git ${options} fetch ${FETCH_OPTIONS} -- ${remote} ${`+${ref}:${FETCHED}`}`;
-  if (fetched.code !== 0) throw new Failure(`cannot fetch ${base}: ${fetched.stderr.trim().split("\n")[0]}`);
+  const problem = await fetchRef(repo, remote, `+${ref}:${FETCHED}`);
+  if (problem) throw new Failure(`cannot fetch ${base}: ${problem}`);
 
   const [from = "", to] = await Promise.all([tipOf(repo, base), repo.sh`git rev-parse ${FETCHED}`]);
   if (await isAncestor(repo, to, from)) return `${base} already has all of ${remote}'s commits.`;
