@@ -10,6 +10,7 @@ import { Gateway } from "./gateway/gateway.ts";
 import { agentBranches } from "./git/branches.ts";
 import { changes } from "./git/changes.ts";
 import { checkNotInUse, moveBranch, mustMoveBranch } from "./git/checkout.ts";
+import { undoHalfMove } from "./git/halfway.ts";
 import { landedOn } from "./git/landed.ts";
 import { mergeTree } from "./git/merge.ts";
 import { baseCommit, isAncestor, type Repo, short, tipOf } from "./git/repo.ts";
@@ -38,6 +39,7 @@ export async function recoverShells(run: Run): Promise<void> {
 }
 
 export async function reconcile(run: Run): Promise<void> {
+  await undoHalfMove(run.repo).catch((error) => say(messageOf(error)));
   for (const [id, { open }] of run.journal.read().tickets) {
     using lock = open && run.locks.take(lockName({ id }));
     // One ticket's trouble stops no other. It is met again when that ticket's turn comes.
@@ -130,8 +132,14 @@ export async function finishLandings(run: Run): Promise<void> {
   const undeleted = [...journal.read().lastLanding.values()]
     .filter(({ ticket: id, tip }) => tip && tips.get(branchOf({ id })) === tip)
     .map(({ ticket }) => ticket);
+  // If the journal was deleted too, the branch alone says that there is something to finish.
+  const forgotten = [...tips.keys()]
+    .map((branch) => branch.replace(/^agent\//, ""))
+    .filter((id) => !journal.read().lastLanding.has(id) && landedIn({ id }));
   const closed = await Promise.all(
-    [...unfinished, ...undeleted].filter((id) => !ids.has(id)).map((id) => run.tracker.read(id).catch(() => undefined)),
+    [...new Set([...unfinished, ...undeleted, ...forgotten])]
+      .filter((id) => !ids.has(id))
+      .map((id) => run.tracker.read(id).catch(() => undefined)),
   );
 
   for (const ticket of [...listedTickets, ...closed.filter((it) => it !== undefined)]) {

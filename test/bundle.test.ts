@@ -160,3 +160,14 @@ test("work replayed on a rewritten base is exported only once its conflict is se
     }
   }
 });
+
+test("promise 6: a git that is killed while it checks a bundle does not make it a bad one", async () => {
+  const work = workspace();
+  work.commit({ kept: "" });
+  writeFileSync(join(scratch, "bundle"), exported(work));
+  const dying = { "BASH_FUNC_git%%": '() { [ "$1" != index-pack ] || return 137; command git "$@"; }' };
+  await assert.rejects(
+    importBundle({ ...repo, sh: repo.sh.with({ env: dying }) }, join(scratch, "bundle"), [base]),
+    (error: Error) => !(error instanceof Refused) && /git was killed/.test(error.message),
+  );
+});

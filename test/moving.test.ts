@@ -6,6 +6,7 @@ import { join } from "node:path";
 import test from "node:test";
 import { Waiting } from "../lib/failure.ts";
 import { moveBase, mustMoveBranch } from "../lib/git/checkout.ts";
+import { undoHalfMove } from "../lib/git/halfway.ts";
 import { Repository } from "./support/repository.ts";
 
 /** `script` runs in the repository just before each git command that has these words. */
@@ -37,6 +38,29 @@ test("promise 5: a switch to the base just as it moves leaves no reverse diff", 
   assert.equal(status(), " M mine\nA  staged");
   assert.equal(await moveBase(repo, from, to), "moved");
   assert.equal(status(), " M mine\nA  staged");
+});
+
+test("promise 5: what a killed git wrote is put back, and what the user has changed since stays", async () => {
+  const writes = "echo new >hello.txt; : >added; touch .git/index.lock; kill -9 $$";
+  for (const [since, left] of [
+    [{}, " M mine\nA  staged"],
+    [{ "hello.txt": "mine now\n" }, " M hello.txt\n M mine\nA  staged"],
+  ] as const) {
+    const { project, repo, from, to, status } = await scene("merge -q", writes);
+    assert.match((await moveBase(repo, from, to, 2)).refused, /git was killed.*remove .*index\.lock/);
+    project.write({ ".git/index.lock": null, ...since });
+    await undoHalfMove(repo);
+    assert.equal(status(), left);
+  }
+});
+
+test("promise 5: a rebase that begins just as the base moves can end, and the landing comes after it", async () => {
+  const rebase = "git -c sequence.editor='echo break >' rebase -q -i --autostash main main";
+  const { project, repo, from, to } = await scene("nightcrew: land", rebase);
+  project.git("switch", "-qc", "topic");
+  assert.equal(await moveBase(repo, from, to), "stale");
+  project.git("rebase", "--continue");
+  assert.equal(await moveBase(repo, from, to), "moved");
 });
 
 test("a locked branch is waited for, and is not taken for one that the user changed", async () => {

@@ -16,6 +16,8 @@ import type { Repo } from "./repo.ts";
 export const MAX_BUNDLE_BYTES: number = 512 * 1024 ** 2;
 const MAX_UNPACKED_BYTES = 2 * 1024 ** 3;
 const MAX_HEADER_BYTES = 64 * 1024;
+/** Which says nothing of the bundle, so its sandbox is kept for another try. */
+const KILLED = "git was killed while it checked the commits; is the machine short of memory?";
 const WORK_REF = "refs/nightcrew/work";
 
 /** A bundle that the host will not take. Nothing of it has entered the repository. */
@@ -55,6 +57,8 @@ export async function importBundle(repo: Repo, path: string, known: string[]): P
     tail -c ${`+${packOffset + 1}`} ${path} | git index-pack --stdin --strict --fix-thin >/dev/null &&
     test "$(git cat-file -t ${commit})" = commit && git rev-list --objects --no-object-names ${commit} --not ${known}`;
   if (code !== 0) checkDisks(folder.path);
+  // `tail` ends with SIGPIPE if the pack is followed by rubbish.
+  if (code > 128 && code !== 141) throw new Failure(KILLED);
   if (code !== 0)
     throw new Refused(`its commits are corrupt or unsafe (${stderr.split("\n", 1)[0] || "not a commit"})`);
   if (!stdout) return commit;
@@ -91,7 +95,9 @@ async function scan(repo: Repo, quarantine: Shell, objects: string): Promise<voi
     if (secrets.some((value) => window.includes(value))) throw new Refused("its commits contain one of your secrets");
     carried = window.subarray(Math.max(0, window.length - overlap));
   }
-  if ((await closed)[0] !== 0) throw new Refused("its commits could not be read");
+  const [code] = await closed;
+  if (code === null) throw new Failure(KILLED);
+  if (code !== 0) throw new Refused("its commits could not be read");
 }
 
 /** zx keeps all of a command's output in memory, so git's large streams go around it. */

@@ -4,8 +4,9 @@ import { existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isNearlyFull } from "../disk.ts";
-import { Waiting } from "../failure.ts";
+import { messageOf, Waiting } from "../failure.ts";
 import type { Change } from "./changes.ts";
+import { moveNote, undoHalfMove } from "./halfway.ts";
 import { type Repo, tipOf } from "./repo.ts";
 
 function gitDirsOf({ gitDir }: Repo): string[] {
@@ -43,6 +44,13 @@ export function operationOn(repo: Repo, branch: string): string | undefined {
     if (has("MERGE_HEAD")) return "merge";
     if (["CHERRY_PICK_HEAD", "REVERT_HEAD", "sequencer", "rebase-apply"].some(has)) return "cherry-pick, revert or am";
   }
+}
+
+/** Whether a rebase that began from this commit is under way. */
+function isRebasing(repo: Repo, commit: string): boolean {
+  return gitDirsOf(repo)
+    .flatMap((gitDir) => ["rebase-merge", "rebase-apply"].map((folder) => join(gitDir, folder, "orig-head")))
+    .some((file) => existsSync(file) && readFileSync(file, "utf8").trim() === commit);
 }
 
 async function isInUse(repo: Repo, branch: string): Promise<boolean> {
@@ -96,6 +104,8 @@ export async function moveBase(repo: Repo, from: string, to: string, tries: numb
     return { refused: `${repo.base} is checked out in two folders; switch ${another.folder} to another branch` };
   if (operationOn(repo, repo.base) || (checkout && checkout.commit !== from)) return "stale";
   const ref = `refs/heads/${repo.base}`;
+  const halfway = await undoHalfMove(repo).catch(messageOf);
+  if (halfway) return { refused: halfway };
   // Git writes the files before the ref, so whatever would stop it halfway is looked for first.
   const stderr =
     obstacle(repo.gitDir, checkout ? [ref, "HEAD"] : [ref]) ?? (await advance(repo, checkout?.folder, from, to));
@@ -118,22 +128,28 @@ async function advance(repo: Repo, folder: string | undefined, from: string, to:
     "-",
   ];
   if (folder) {
+    using note = moveNote(repo, { folder, from, to });
     // The strategy is named because pull.twohead=ours would make a merge commit, even with --ff-only.
     // Files that were written for a ref that then could not be are put back.
     const { code, stderr } = await repo.sh.with({ cwd: folder, env: { GIT_REFLOG_ACTION: "nightcrew: land" } }).try`
-      test "$(git symbolic-ref HEAD)" = ${ref} && test "$(git rev-parse HEAD)" = ${from} && {
-        git merge -q --ff-only -s ort --no-autostash --no-overwrite-ignore --no-verify-signatures --no-stat ${to} ||
-        { test "$(git rev-parse HEAD)" = ${from} && ${isAt} ${to} && git read-tree -m -u ${to} ${from}; false; }; }`;
+      test "$(git symbolic-ref HEAD)" = ${ref} && test "$(git rev-parse HEAD)" = ${from} &&
+      printf %s ${note.text} >${note.path} || exit 1
+      code=0
+      git merge -q --ff-only -s ort --no-autostash --no-overwrite-ignore --no-verify-signatures --no-stat ${to} || {
+        code=$?; test "$(git rev-parse HEAD)" = ${from} && ${isAt} ${to} && git read-tree -m -u ${to} ${from} || :; }
+      test $code -gt 128 || : >${note.path}
+      exit $code`;
     return code === 0 ? undefined : stderr;
   }
   const { code, stderr } = await repo.sh.try`git update-ref -m ${"nightcrew: land"} ${ref} ${to} ${from}`;
   if (code !== 0) return stderr;
+  const takeBack = ["git", "update-ref", "-m", "nightcrew: take back", ref, from, to];
+  // A rebase that began in that instant could not end, and giving it up would drop the landing.
+  if (operationOn(repo, repo.base) && isRebasing(repo, from) && (await repo.sh.ok`${takeBack}`)) return "";
   // The user may have switched to the base in that instant, and would see the landing undone in their index.
   const [late] = await checkoutsOf(repo, repo.base);
   const isUndone =
-    late &&
-    (await repo.sh.with({ cwd: late.folder }).ok`! ${isAt} ${to} && ${isAt} ${from} &&
-    git update-ref -m ${"nightcrew: take back"} ${ref} ${from} ${to}`);
+    late && (await repo.sh.with({ cwd: late.folder }).ok`! ${isAt} ${to} && ${isAt} ${from} && ${takeBack}`);
   return isUndone ? "" : undefined;
 }
 

@@ -20,14 +20,17 @@ interface Index {
 /** The commit in which a ticket landed, if it has. */
 export type Landed = (ticket: Pick<Ticket, "id" | "fingerprint">) => string | undefined;
 
-const latest = new WeakMap<Repo, { index: Index; landed: Landed }>();
+/** With no fingerprint, any ticket of that id will do. */
+type Lookup = (ticket: { id: string; fingerprint?: string }) => string | undefined;
+
+const latest = new WeakMap<Repo, { index: Index; landed: Lookup }>();
 
 export function trailers(ticket: Ticket): string {
   return `Agent-Ticket: ${ticket.id}\nTicket-Fingerprint: ${ticket.fingerprint}\n`;
 }
 
 /** Only commits newer than the last look are read, so that a long history costs once. */
-export async function landedOn(repo: Repo, base: string): Promise<Landed> {
+export async function landedOn(repo: Repo, base: string): Promise<Lookup> {
   const known = latest.get(repo);
   if (known?.index.base === base) return known.landed;
   const file = join(repo.state, "landed.json");
@@ -42,9 +45,10 @@ export async function landedOn(repo: Repo, base: string): Promise<Landed> {
   }
   const byId = new Map<string, Landing[]>();
   for (const landing of index.landings) byId.set(landing.id, [...(byId.get(landing.id) ?? []), landing]);
-  const landed: Landed = (ticket) =>
-    byId.get(ticket.id)?.find(({ fingerprint }) => !fingerprint || isSameTicket(fingerprint, ticket.fingerprint))
-      ?.commit;
+  const landed: Lookup = ({ id, fingerprint }) =>
+    byId
+      .get(id)
+      ?.find((it) => fingerprint === undefined || !it.fingerprint || isSameTicket(it.fingerprint, fingerprint))?.commit;
   latest.set(repo, { index, landed });
   return landed;
 }

@@ -5,6 +5,7 @@ import type { Red } from "../events.ts";
 import { messageOf, Waiting } from "../failure.ts";
 import { changes } from "../git/changes.ts";
 import { moveBase, operationOn, usersFiles } from "../git/checkout.ts";
+import { undoHalfMove } from "../git/halfway.ts";
 import { landedOn } from "../git/landed.ts";
 import { baseCommit, tipOf } from "../git/repo.ts";
 import type { Run } from "../run.ts";
@@ -32,6 +33,7 @@ export function localPorts(run: Run, gates: Gates, gateBase: Gates): Ports<Job> 
 
     async begin() {
       await waitForUser(run);
+      await undoHalfMove(repo);
       const [base, inTheWay] = await Promise.all([baseCommit(repo), usersFiles(repo)]);
       const landedIn = await landedOn(repo, base);
       return {
