@@ -15,3 +15,12 @@ export function checkDisks(...folders: (string | undefined)[]): void {
   const full = folders.find((folder) => folder && isNearlyFull(folder));
   if (full) throw new Outage(`the disk that holds ${full} is full`);
 }
+
+export function isNoSpace(error: unknown): boolean {
+  return ["ENOSPC", "EDQUOT"].includes(Object(error).code);
+}
+
+/** For a write of Node's own that met a full disk. Any other error stays as it is. */
+export function asOutage(error: unknown): unknown {
+  return isNoSpace(error) ? new Outage("the disk is full") : error;
+}

@@ -16,6 +16,7 @@ import { dirname, join } from "node:path";
 import { Writable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
 import { redact } from "./config/secrets.ts";
+import { asOutage, isNoSpace } from "./disk.ts";
 
 const MAX_LOG_BYTES = 20 * 1024 * 1024;
 const MAX_LINE = 4 * 1024 * 1024;
@@ -39,7 +40,7 @@ export class Log implements Disposable {
   write(lines: string): void {
     const text = redact(lines);
     if (this.bytes < MAX_LOG_BYTES) {
-      writeSync(this.file, Buffer.from(text).subarray(0, MAX_LOG_BYTES - this.bytes));
+      this.put(Buffer.from(text).subarray(0, MAX_LOG_BYTES - this.bytes));
       this.noteFailures(text);
     }
     this.bytes += Buffer.byteLength(text);
@@ -61,8 +62,17 @@ export class Log implements Disposable {
 
   [Symbol.dispose](): void {
     if (this.bytes > MAX_LOG_BYTES)
-      writeSync(this.file, `\n[cut at 20 MB of ${this.bytes} bytes; the end follows]\n${this.tail}`);
+      this.put(Buffer.from(`\n[cut at 20 MB of ${this.bytes} bytes; the end follows]\n${this.tail}`));
     closeSync(this.file);
+  }
+
+  /** A gap in a log is no reason to end a pass. */
+  private put(bytes: Buffer): void {
+    try {
+      writeSync(this.file, bytes);
+    } catch (error) {
+      if (!isNoSpace(error)) throw error;
+    }
   }
 
   private noteFailures(text: string): void {
@@ -86,7 +96,15 @@ export function inLines(consume: (lines: string) => void, onOutput?: () => void)
   const decoder = new StringDecoder();
   let partial = "";
   let skipping = false;
-  return new Writable({
+  // An error that is thrown from a stream's callback would end the process, and not only this command.
+  const hand = (lines: string): void => {
+    try {
+      consume(lines);
+    } catch (error) {
+      stream.destroy(asOutage(error) as Error);
+    }
+  };
+  const stream: Writable = new Writable({
     write(chunk: Buffer, _encoding, done): void {
       onOutput?.();
       let text = decoder.write(chunk);
@@ -95,20 +113,21 @@ export function inLines(consume: (lines: string) => void, onOutput?: () => void)
       if (end > 0) {
         const lines = skipping ? text.slice(text.indexOf("\n") + 1, end) : partial + text.slice(0, end);
         [partial, text, skipping] = ["", text.slice(end), false];
-        consume(lines);
+        hand(lines);
       }
       partial += text;
       if (partial.length > MAX_LINE) {
-        consume(`${redact(partial).slice(0, TAIL)} [line cut]\n`);
+        hand(`${redact(partial).slice(0, TAIL)} [line cut]\n`);
         [partial, skipping] = ["", true];
       }
       done();
     },
     final(done): void {
-      if (partial) consume(`${partial}\n`);
+      if (partial) hand(`${partial}\n`);
       done();
     },
   });
+  return stream;
 }
 
 export function excerptOf(log: string): string {

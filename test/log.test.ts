@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import {
   mkdirSync,
   mkdtempSync,
@@ -16,6 +17,7 @@ import { pipeline } from "node:stream/promises";
 import test, { after } from "node:test";
 import fc from "fast-check";
 import { guard } from "../lib/config/secrets.ts";
+import { Outage } from "../lib/failure.ts";
 import { inLines, Log, pruneLogs } from "../lib/log.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "nightcrew-log-"));
@@ -74,4 +76,12 @@ test("logs older than 30 days are removed", () => {
   }
   pruneLogs(folder);
   assert.deepEqual(readdirSync(join(folder, "logs")), ["2-new.log"]);
+});
+
+test("a consumer that meets a full disk fails its own stream, as an outage, and not the process", async () => {
+  const stream = inLines(() => {
+    throw Object.assign(new Error("no space left on device"), { code: "ENOSPC" });
+  });
+  stream.write("line\n");
+  assert.ok((await once(stream, "error"))[0] instanceof Outage);
 });

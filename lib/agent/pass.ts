@@ -7,6 +7,7 @@ import { Fatal, messageOf } from "../failure.ts";
 import { type Access, ModelAccess } from "../gateway/models.ts";
 import { logPath } from "../log.ts";
 import type { Run } from "../run.ts";
+import { SandboxLost } from "../sandboxes/connection.ts";
 import { checkNotDropped } from "../sandboxes/dropped.ts";
 import type { Sandbox } from "../sandboxes/sandbox.ts";
 import type { Workspace } from "../sandboxes/workspace.ts";
@@ -133,7 +134,8 @@ async function launch(
     watch.exited(code);
     return { watch, problem: code === 0 ? undefined : `exited with code ${code}` };
   } catch (error) {
-    return { watch, problem: messageOf(error), wasCutOff: true };
+    const problem = error instanceof SandboxLost ? `was cut off (${error.message})` : messageOf(error);
+    return { watch, problem, wasCutOff: true };
   } finally {
     sandbox.gateway.models = undefined;
     await models.close();

@@ -1,5 +1,6 @@
 // Keeps the launcher's verdict on the base, and gates the base in the background whenever that is out of date.
 
+import { asOutage } from "../disk.ts";
 import type { Red } from "../events.ts";
 import type { Run } from "../run.ts";
 
@@ -49,7 +50,7 @@ export class BaseWatch {
       this.last = { base, isRed: Boolean(await this.gate(this.run, base)), at: performance.now() };
       this.isNews = true;
     } catch (error) {
-      failure = error;
+      failure = asOutage(error);
     }
     this.isBusy = false;
     this.done(failure);

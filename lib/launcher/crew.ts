@@ -2,6 +2,7 @@
 
 import { setMaxListeners } from "node:events";
 import { Stopped } from "../command.ts";
+import { asOutage } from "../disk.ts";
 import { Fatal, messageOf, Outage, Paused, Waiting } from "../failure.ts";
 import { noteWaiting } from "../hold.ts";
 import { FRESH, isInPull } from "../progress.ts";
@@ -106,8 +107,8 @@ export class Crew {
     setMaxListeners(0, run.signal);
     this.active.set(ticket.id, active);
     void this.work(run, entry, active)
-      .catch((error) => this.failed(run, ticket, error))
-      .catch((sharedError) => sharedError)
+      .catch((error) => this.failed(run, ticket, asOutage(error)))
+      .catch(asOutage)
       .then((sharedError) => {
         lock[Symbol.dispose]();
         this.freeSlot(active);
