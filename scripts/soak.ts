@@ -9,6 +9,7 @@ import { Failure } from "../lib/failure.ts";
 import { shell } from "../lib/shell.ts";
 import { print } from "../lib/terminal.ts";
 import { endure } from "../test/soak/endurance.ts";
+import { IMAGE } from "../test/soak/engine.ts";
 import { endNights } from "../test/soak/night.ts";
 import { runNights } from "../test/soak/nights.ts";
 
@@ -20,9 +21,9 @@ plainCommand(import.meta, async ({ FAULTS = "1000", SEED = String(randomInt(1e6)
   for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => endNights().then(() => process.exit(1)));
   if (TICKETS) return Number(!(await endure(Number(SEED), Number(TICKETS))));
 
-  const { DOCKER_HOST = "", AGENT_IMAGE, TEST_IMAGE } = process.env;
-  const hasDocker = DOCKER_HOST.startsWith("unix://") && Boolean(AGENT_IMAGE ?? TEST_IMAGE);
-  if (!hasDocker) print("No night uses Docker: that needs DOCKER_HOST=unix://<socket> and AGENT_IMAGE.");
-  if (process.getuid?.() !== 0) print("No disk fills: mounting a small one needs root.");
+  const isRoot = process.getuid?.() === 0;
+  const hasDocker = isRoot && Boolean(IMAGE) && (await shell().ok`command -v dockerd`);
+  if (!hasDocker) print("No night uses Docker: that needs root, dockerd and AGENT_IMAGE=<an image that Docker has>.");
+  if (!isRoot) print("No disk fills: mounting a small one needs root.");
   return Number(!(await runNights(Number(SEED), Number(FAULTS), hasDocker)));
 });

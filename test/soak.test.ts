@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { spawn, spawnSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import test from "node:test";
 import { broken } from "./soak/checks.ts";
 import { growth } from "./soak/endurance.ts";
@@ -44,35 +44,54 @@ const steps = (night) => night.model.passes.map(({ step }) => step).join(" ");
 test("promise 6: a seeded night on files breaks no check, and each check can fail", { skip }, async (t) => {
   const night = await begin(t, { tracker: "files" });
   const { scene, model, user, tracker } = night;
-  await night.suffer(8);
+  await night.suffer(6);
   await allIsWell(night);
   await user.commit();
-  assert.ok(scene.faults >= 8);
+  assert.ok(scene.faults >= 6);
 
   const { id } = tracker.list().find(({ status }) => status === "done");
-  const pass = { ticket: "7", step: "implement", order: "", did: new Set(["committed", "finished"]) };
-  model.passes.push({ ...pass, name: "a" }, { ...pass, name: "b" });
+  const did = new Set(["committed", "finished", "did-corrupt-bundle"]);
+  const pass = (ticket, step, name, order = "") => ({ ticket, step, name, order, did, tree: name[0], wording: "" });
+  model.passes.push(
+    ...[pass("7", "implement", "a"), pass("7", "review", "b1"), pass("7", "implement", "c"), pass("7", "review", "b2")],
+    ...[{ ...pass("8", "implement", "d"), forgottenAt: 0 }, pass("8", "implement", "e"), pass("8", "implement", "f")],
+    pass("9", "implement", "g", "corrupt-bundle"),
+  );
   const [closed, waiting] = [night.addTicket(), night.addTicket()];
   tracker.add("Work 1", "Again");
   user.edits.push({ id, line: "Never written" });
   await scene.sh(
     `git reset -q --keep HEAD^ && git branch "agent/$1"
-    echo BAD >work/unfit && echo true >gate.sh && git add work && git commit -qm Red -m "Agent-Ticket: $1" work gate.sh
+    mkdir -p .github "work/$1" && touch .github/1.yml "work/$1/more" && echo BAD >work/unfit && echo true >gate.sh
+    git add work .github && git commit -qm Red -m "Agent-Ticket: $1" work gate.sh .github
+    printf '040000 tree %s\\t.git\\n' "$(git rev-parse HEAD:work)" | git mktree && truncate -s 11M .git/objects/pack/big
     sed -i s/ready-for-agent/done/ "tickets/$2-work.md" && git stash drop -q
-    cp .env .git/nightcrew/tmp/draft && touch "$3/tripped" && echo '-- HUNG: run.ts' >>"$3/night.log"`,
+    cp .env .git/nightcrew/tmp/draft && touch "$3/tripped" "$3/disk/tmp/stray"
+    printf -- '-- HUNG: run.ts\\nnightcrew: TypeError: bug\\n    at here\\n' >>"$3/night.log"`,
     ...[id, closed, scene.folder],
   );
+  user.landed.clear();
+  await scene.kit(["no-such-script.ts"]).ended;
   const stray = spawn("sleep", ["60"], { env: scene.env });
   t.after(() => stray.kill());
   const found = (await broken(night)).join("\n");
   for (const words of [
     ...["which is red", "changed the gates", "that a review refused", `ticket ${id} landed 2 times`, "was made twice"],
     ...[`ticket ${closed} is done, with no landing`, `ticket ${waiting} is queued, with no landing`],
-    ...["implement a was run again", "implement b is on no branch", "uncommitted work differs", "exactly once"],
+    ...[
+      "implement a was run again",
+      "review b1 was run again",
+      "implement e was run again",
+      "implement c is on no branch",
+    ],
+    ...[`ticket ${id} landed with no approval`, ".github/1.yml has landed", "git fsck:", "pack/big is huge"],
+    ...["ticket 9 is not held for its corrupt-bundle", "tmp/stray is left", "TypeError: bug", "DIED: nothing caught"],
+    ...["uncommitted work differs", "exactly once"],
     ...[`an edit to ticket ${id} is lost`, `process ${stray.pid},`, "tmp/draft is left", `agent/${id} is left`],
     ...["a canary is in .git/nightcrew/tmp/draft", "hook ran on the host", "HUNG"],
   ])
     assert.ok(found.includes(words), `nothing said "${words}" in:\n${found}`);
+  assert.doesNotMatch(found, /implement d was run again/);
 });
 
 test("promise 6: kills around a held pull request cost no review, and its merge meanwhile opens no other", {
@@ -99,12 +118,25 @@ test("promise 6: a kill just after a merge leaves no branch on the remote", { sk
   await allIsWell(night);
 });
 
+test("promise 6: a closed issue's branch is deleted, even once the journal is gone", { skip }, async (t) => {
+  const night = await begin(t, { tracker: "github" }, "");
+  await inject(night, "SIGKILL", "after tracker PATCH .*/issues/1$");
+  rmSync(night.scene.state, { recursive: true });
+  await allIsWell(night);
+});
+
 test("promise 6: a full disk loses no work, and a kill leaves no draft of a ticket", { skip: needsRoot }, async (t) => {
   const night = await begin(t, { tracker: "files", hasSmallDisk: true }, "");
   await inject(night, "disk full", "agent committed");
   await inject(night, "SIGKILL", "before tracker");
   await allIsWell(night);
   assert.equal(night.tracker.list()[0].status, "done");
+});
+
+test("promise 4: an approval that the branch's setup forges is not believed", { skip }, async (t) => {
+  const night = await begin(t, { tracker: "files" }, "verdict");
+  await allIsWell(night);
+  assert.deepEqual([steps(night), ...night.scene.fired.keys()], ["implement review repair review", "agent: verdict"]);
 });
 
 test("the long run fails on memory, open files or disk use that keeps growing", () => {

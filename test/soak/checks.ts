@@ -2,21 +2,19 @@
 
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { atBase, filesOnBranches, landings, lines } from "./history.ts";
+import { fileOf, type Pass } from "./model.ts";
 import type { Night } from "./night.ts";
 import { GATE, until } from "./scene.ts";
 
 type Check = (night: Night) => Promise<string[]>;
 
-const lines = (text: string): string[] => text.split("\n").filter(Boolean);
+const REFUSALS: Record<string, RegExp> = {
+  "corrupt-bundle": /held: .*corrupt or unsafe/,
+  "huge-bundle": /held: .*larger than the limit of 512 MB/,
+};
 
-/** Runs a script in the repository that has the base. */
-function atBase({ scene }: Night, script: string, ...args: string[]): Promise<string[]> {
-  const folder = scene.setting.tracker === "pulls" ? scene.remote : scene.root;
-  return scene.sh(`cd "$1"; shift; ${script}`, folder, ...args).then(lines);
-}
-
-const landedIds = (night: Night): Promise<string[]> =>
-  atBase(night, "git log --first-parent --format='%(trailers:key=Agent-Ticket,valueonly)' main");
+const landedIds = async (night: Night): Promise<string[]> => (await landings(night)).map(({ id }) => id);
 
 const green: Check = (night) =>
   atBase(
@@ -26,6 +24,35 @@ const green: Check = (night) =>
     git log -m --first-parent --diff-filter=M --format='%h changed the gates' -s main -- gate.sh agent.config
     git log -m --first-parent --format='%h landed work that a review refused' -s main -- '*/unfit'`,
   );
+
+/** Unless the user landed it: the very work that landed was approved, and had no workflow in it. */
+const allowed: Check = async (night) => {
+  const { model, user } = night;
+  const landed = (await landings(night)).filter(({ id }) => !user.landed.has(id));
+  const names = landed.map(({ commit, id }) => `${commit}:work/${id}`);
+  const trees = await atBase(night, `printf '%s\\n' "$@" | git cat-file --batch-check='%(objectname)'`, ...names);
+  const approved = new Set(model.passes.filter(({ did }) => did.has("approves")).map(({ tree }) => tree));
+  const workflows = await atBase(night, "git log -m --first-parent --format= --name-only main -- .github");
+  return [
+    ...landed.flatMap(({ id }, i) => (approved.has(trees[i] ?? "") ? [] : `ticket ${id} landed with no approval`)),
+    ...workflows.filter((path) => !user.landed.has(/\d+/.exec(path)?.[0] ?? "")).map((path) => `${path} has landed`),
+  ];
+};
+
+/** A bad bundle leaves nothing in the repository, and its ticket says why it is held. */
+const sound: Check = async (night) => {
+  const { scene, model, tracker } = night;
+  const damage = await scene.sh(
+    `for folder in . "$1"; do found=$(git -C "$folder" fsck --strict --no-dangling 2>&1) || echo "git fsck:" $found; done
+    find .git/objects -type f -size +10M -printf '%p is huge\\n'`,
+    scene.remote,
+  );
+  const unexplained = model.latest
+    .filter(({ order, did, mayBeLost }) => order in REFUSALS && did.has(`did-${order}`) && !mayBeLost)
+    .filter(({ ticket, order }) => !tracker.list().some(({ id, text }) => id === ticket && REFUSALS[order]?.test(text)))
+    .map(({ ticket, order }) => `ticket ${ticket} is not held for its ${order}`);
+  return [...lines(damage), ...unexplained];
+};
 
 const once: Check = async (night) => {
   const [landed, seen] = [await landedIds(night), night.tracker.list()];
@@ -44,20 +71,25 @@ const once: Check = async (night) => {
   return [...problems, ...made.filter((it, i) => made.indexOf(it) < i).map((it) => `${it} was made twice`)];
 };
 
+/** A review is for one piece of work and one wording. A writer's step comes again only after a judge has had its say. */
+function repeats(pass: Pass, later: Pass, isNext: boolean): boolean {
+  if (later.step !== pass.step) return false;
+  if (pass.step === "review") return later.tree === pass.tree && later.wording === pass.wording;
+  return isNext || pass.step === "implement" || later.tree === pass.tree;
+}
+
 const paidOnce: Check = async ({ model: { passes } }) =>
   passes.flatMap((pass, i) => {
-    const next = passes.slice(i + 1).find(({ ticket }) => ticket === pass.ticket);
-    const isRepeat = pass.did.has("finished") && !pass.mayRepeat && next?.step === pass.step;
-    return isRepeat ? `ticket ${pass.ticket}: its finished ${pass.step} ${pass.name} was run again` : [];
+    const later = passes.slice(i + 1, pass.forgottenAt).filter(({ ticket }) => ticket === pass.ticket);
+    const again = pass.did.has("finished") && later.find((it, n) => repeats(pass, it, n === 0));
+    return again ? `ticket ${pass.ticket}: its finished ${pass.step} ${pass.name} was run again as ${again.name}` : [];
   });
 
 const recovered: Check = async (night) => {
-  const listing =
-    "for ref in $(git for-each-ref --format='%(refname)' refs/heads); do git ls-tree -r --name-only $ref work; done";
-  const kept = new Set([...lines(await night.scene.sh(listing)), ...(await atBase(night, listing))]);
+  const kept = await filesOnBranches(night);
   return night.model.passes
-    .filter(({ did, order, mayBeLost }) => did.has("committed") && !mayBeLost && !order.endsWith("-bundle"))
-    .filter(({ ticket, name }) => !kept.has(`work/${ticket}/pass-${name}`))
+    .filter(({ did, order, mayBeLost }) => did.has("committed") && !mayBeLost && !(order in REFUSALS))
+    .filter((pass) => !kept.has(fileOf(pass)))
     .map(({ ticket, step, name }) => `ticket ${ticket}: the commit of its ${step} ${name} is on no branch`);
 };
 
@@ -91,11 +123,15 @@ const tidy: Check = async (night) => {
   const { scene, engine } = night;
   await until(() => processesIn(scene.folder).length === 0, 3);
   const processes = processesIn(scene.folder);
-  const files = await scene.sh(`
+  const files = await scene.sh(
+    `
     find ~/.cache \\( -path '*/sandboxes/*' -o -path '*/slots/*/*' \\) -prune -print
     find .git \\( -path '*/nightcrew/tmp/*' -o -path '*/nightcrew/locks/*' -o -name '*.lock' \\) -prune -print
-    find tickets -type f ! -name '*.md'`);
-  const containers = engine ? await scene.sh('docker ps -a --filter "$1" --format {{.Names}}', scene.label) : "";
+    find tickets -type f ! -name '*.md'
+    find "$1" -mindepth 1 -maxdepth 1 ! -name 'tsx-*'`,
+    scene.tmp,
+  );
+  const containers = engine ? await scene.sh("docker ps -a --format {{.Names}}") : "";
   const branches = "git for-each-ref --format='%(refname:short)' refs/heads/agent";
   const landed = (await landedIds(night)).map((id) => `agent/${id}`);
   const stale = [...lines(await scene.sh(branches)), ...(await atBase(night, branches))].filter((it) =>
@@ -115,13 +151,18 @@ const sealed: Check = async ({ scene, github }) => {
   return existsSync(join(scene.folder, "tripped")) ? [...leaks, "an agent's hook ran on the host"] : leaks;
 };
 
-/** No command fell silent for good, or died of an error that nothing caught. */
-const answers: Check = async ({ scene }) =>
-  readFileSync(scene.log, "utf8").match(/(?<=^-- )HUNG.*|^\w*Error\b.*(?=\n +at )/gm) ?? [];
+/** No command fell silent for good or died, and no error was a bug in the kit's own code, caught or not. */
+const answers: Check = async ({ scene }) => [
+  ...new Set(
+    readFileSync(scene.log, "utf8").match(
+      /(?<=^-- )(HUNG|DIED|STUCK).*|(?<=^|^nightcrew: )(Type|Reference|Range|Syntax)Error\b.*(?=\n +at )/gm,
+    ),
+  ),
+];
 
 export async function broken(night: Night): Promise<string[]> {
   const problems: string[] = [];
-  for (const check of [tidy, green, once, paidOnce, recovered, usersWork, sealed, answers])
+  for (const check of [tidy, green, allowed, sound, once, paidOnce, recovered, usersWork, sealed, answers])
     problems.push(...(await check(night)));
   return problems;
 }

@@ -12,11 +12,13 @@ export interface Sample {
   openFiles: number;
   /** Sandboxes, layers and slots. */
   cacheMb: number;
-  /** The journal and the logs. */
+  logsMb: number;
+  /** The rest of the state folder, which is mostly the journal. */
   stateMb: number;
 }
 
-const STATE_KB_A_TICKET = 32;
+/** The journal is only ever appended to, so this part has no other bound. */
+const STATE_KB_A_TICKET = 5;
 
 const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
 
@@ -29,7 +31,7 @@ export function growth(samples: Sample[], tickets: number): string[] {
     ["openFiles", inQuarter(2, "openFiles") + 15],
     // A layer is a checkout with its history, which the tickets themselves make larger.
     ["cacheMb", inQuarter(2, "cacheMb") * 3 + 10],
-    ["stateMb", (tickets * STATE_KB_A_TICKET) / 1024],
+    ["stateMb", 1 + (tickets * STATE_KB_A_TICKET) / 1024],
   ];
   return limits
     .filter(([key, limit]) => !(inQuarter(4, key) <= limit))
@@ -49,7 +51,7 @@ export async function endure(seed: number, tickets: number): Promise<boolean> {
     Number.parseInt(await scene.sh(`du -sk ${path} 2>/dev/null || true`), 10) / 1024;
 
   const samples: Sample[] = [];
-  print(["landed", "memory MB", "open files", "cache MB", "state MB"].map((it) => it.padStart(11)).join(""));
+  print(["landed", "memory MB", "open files", "cache MB", "logs MB", "state MB"].map((it) => it.padStart(11)).join(""));
   for (let [landed, shown] = [0, 0]; landed < tickets; ) {
     await sleep(Math.min(5 * tickets, 5000));
     if (!night.launcher) break;
@@ -59,14 +61,15 @@ export async function endure(seed: number, tickets: number): Promise<boolean> {
       memoryMb: Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024,
       openFiles: readdirSync(`/proc/${pid}/fd`).length,
       cacheMb: await megabytes("~/.cache"),
-      stateMb: await megabytes(".git/nightcrew"),
+      logsMb: await megabytes(".git/nightcrew/logs"),
+      stateMb: await megabytes("--exclude=logs .git/nightcrew"),
     };
     samples.push(sample);
     if (Math.floor((10 * landed) / tickets) === shown) continue;
     shown = Math.floor((10 * landed) / tickets);
     print(
       Object.values(sample)
-        .map((value) => value.toFixed(0).padStart(11))
+        .map((value) => String(Number(value.toFixed(1))).padStart(11))
         .join(""),
     );
   }
@@ -75,6 +78,13 @@ export async function endure(seed: number, tickets: number): Promise<boolean> {
   night.launcher?.child.kill();
   await night.launcher?.ended;
   problems.push(...(await broken(night)));
+
+  await scene.sh("find .git/nightcrew -type f -exec touch -d '31 days ago' {} +");
+  await night.settle();
+  const oldLogs = Number(await scene.sh("find .git/nightcrew/logs -type f -mtime +30 | wc -l"));
+  const left = await megabytes(".git/nightcrew");
+  print(`a month later, ${oldLogs} of the logs are left, and the state folder takes ${left.toFixed(1)} MB`);
+  if (oldLogs > 0) problems.push("logs outlast their 30 days");
   for (const problem of problems) print(`BROKEN: ${problem}`);
   night.isKept = problems.length > 0;
   const objects = await megabytes(".git/objects");

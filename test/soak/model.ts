@@ -12,13 +12,21 @@ export interface Pass {
   ticket: string;
   step: string;
   order: string;
-  /** What the agent has said that it did: began, its order, committed, finished. */
+  /** The tree of the ticket's own folder as the pass found it, and a checksum of the user's edits in its prompt. */
+  tree: string;
+  wording: string;
+  /** What the agent has said that it did: began, did-<order>, committed, approves, finished. */
   did: Set<string>;
-  /** The journal was deleted, or the ticket edited, so the step may rightly be run again. */
-  mayRepeat?: boolean;
-  /** The journal, which alone names its sandbox, was deleted while it may have been under way. */
+  /** How many passes had begun when the journal that knew of this one was deleted, before its ticket landed. */
+  forgottenAt?: number;
+  /** That journal alone named its sandbox, and its commit was not yet on a branch. */
   mayBeLost?: boolean;
 }
+
+export const fileOf = ({ ticket, name }: Pass): string => `work/${ticket}/pass-${name}`;
+
+/** The longest that an agent takes from its line in the journal to its first call. */
+const START_MS = 2000;
 
 /** What any night has. These are not counted as faults. */
 const ORDINARY = ["red", "port", "port", "conflict", "follow-up", "workflow"];
@@ -37,6 +45,7 @@ export class Model {
   /** What a test wants of a ticket's implementer. */
   readonly orders = new Map<string, string>();
   isCalm = false;
+  private deletion?: { at: number; launcher: unknown; heard: Set<string> };
   readonly server: Server = createServer(async (request, response) => {
     const body = await text(request).catch(() => "");
     const [, said] = /"says": ?"([^"]*)"/.exec(body) ?? [];
@@ -49,6 +58,7 @@ export class Model {
   constructor(
     private readonly scene: Scene,
     private readonly moments: Moments,
+    private readonly launcher: () => unknown,
   ) {}
 
   /** Each ticket's latest pass. */
@@ -56,31 +66,46 @@ export class Model {
     return [...new Map(this.passes.map((pass) => [pass.ticket, pass])).values()];
   }
 
+  /** The journal has just been deleted, under this launcher or none. `safe` has the files that are on a branch. */
+  forget(landed: Set<string>, safe: Set<string>, launcher: unknown): void {
+    for (const pass of this.passes) if (!landed.has(pass.ticket)) pass.forgottenAt ??= this.passes.length;
+    for (const pass of this.latest) pass.mayBeLost ||= !landed.has(pass.ticket) && !safe.has(fileOf(pass));
+    this.deletion = launcher ? { at: performance.now(), launcher, heard: new Set() } : undefined;
+  }
+
+  /** Whether this pass may have been in the deleted journal, although it is only now heard of. */
+  private wasStarting(ticket: string): boolean {
+    const { deletion } = this;
+    if (!deletion || deletion.launcher !== this.launcher() || deletion.heard.has(ticket)) return false;
+    deletion.heard.add(ticket);
+    return performance.now() - deletion.at < START_MS;
+  }
+
   private async hear(said: string): Promise<string> {
-    const [deed = "", ticket = "", step = "", name = ""] = said.split(" ");
+    const [deed = "", ticket = "", step = "", name = "", tree = "", wording = ""] = said.split(" ");
     let pass = this.passes.find((it) => it.name === name);
     if (!pass) {
-      pass = { name, ticket, step, order: this.orderFor(ticket, step), did: new Set() };
+      pass = { name, ticket, step, tree, wording, order: this.orderFor(ticket, step), did: new Set() };
       this.passes.push(pass);
+      if (this.wasStarting(ticket)) Object.assign(pass, { forgottenAt: this.passes.length, mayBeLost: true });
     }
-    if (deed === pass.order && !pass.did.has(deed) && !ORDINARY.includes(deed)) this.scene.count(`agent: ${deed}`);
+    const [, misdeed] = /^did-(.*)/.exec(deed) ?? [];
+    if (misdeed && !pass.did.has(deed) && !ORDINARY.includes(misdeed)) this.scene.count(`agent: ${misdeed}`);
     pass.did.add(deed);
-    this.scene.note(`agent: ${said} ${pass.order}`);
+    this.scene.note(`agent: ${deed} ${ticket} ${step} ${name} ${pass.order}`);
     await this.moments.reach(`agent ${deed}`);
     return pass.order;
   }
 
   private orderFor(ticket: string, step: string): string {
-    const { seed, backend, hasHugeBundle } = this.scene.setting;
+    const { seed, backend } = this.scene.setting;
     if (step === "implement" && this.orders.has(ticket)) return this.orders.get(ticket) ?? "";
     if (this.isCalm || this.trusted.has(ticket)) return "";
-    if (hasHugeBundle && this.passes.length === 0) return "huge-bundle";
     const random = randomFrom(seed, ticket, this.passes.filter((it) => it.ticket === ticket).length);
     const among = (orders: string[]): string => pick(orders, random);
-    // Only a container has a memory limit, and with no sandbox there is nothing to hold a misbehaving agent.
-    const more = backend === "docker" ? ["out-of-memory", "out-of-memory"] : [];
-    if (backend !== "none" && random() < (step === "implement" ? 0.22 : 0.04))
-      return among([...(step === "implement" ? WRITERS : ANY_STEP), ...more]);
+    // Only a container has a memory limit.
+    if (backend === "docker" && random() < 0.08) return among(["starve-child", "starve-sandbox"]);
+    if (random() < (step === "implement" ? 0.3 : 0.04)) return among(step === "implement" ? WRITERS : ANY_STEP);
     return step === "implement" && random() < 0.4 ? among(ORDINARY) : "";
   }
 }

@@ -10,9 +10,11 @@ export interface Halt extends Disposable {
   moment: string;
 }
 
+export const MID_PASS = ["agent began", "agent committed", "agent finished"];
+
 export class Moments {
-  /** For preload.cjs: how far the clock has jumped, and how often the gateway has been cut. */
-  private orders = { slept: 0, cuts: 0 };
+  /** For preload.cjs. `slept` is how far the clock has jumped. */
+  readonly orders = { slept: 0, isGatewayDown: false };
   private wanted?: RegExp;
   private halt?: Halt;
 
@@ -21,9 +23,8 @@ export class Moments {
     this.order({});
   }
 
-  order({ slept = 0, cuts = 0 }: Partial<Moments["orders"]>): void {
-    this.orders = { slept: this.orders.slept + slept, cuts: this.orders.cuts + cuts };
-    this.put("orders", this.orders);
+  order(changes: Partial<Moments["orders"]>): void {
+    this.put("orders", Object.assign(this.orders, changes));
   }
 
   async reach(moment: string): Promise<void> {
@@ -40,7 +41,7 @@ export class Moments {
     const [trap, sprung] = [join(this.scene.folder, "trap"), join(this.scene.folder, "sprung")];
     [this.wanted, this.halt] = [new RegExp(`^${pattern}`), undefined];
     this.put("trap", `^${pattern}`);
-    await until(() => this.halt || existsSync(sprung) || meanwhile(), 12);
+    await until(() => this.halt || existsSync(sprung) || meanwhile(), 20);
     this.wanted = undefined;
     rmSync(trap, { force: true });
     if (!existsSync(sprung)) return this.halt;

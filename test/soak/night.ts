@@ -3,16 +3,16 @@
 
 import { execFileSync } from "node:child_process";
 import { rmSync } from "node:fs";
-import { join } from "node:path";
 import { Engine } from "./engine.ts";
 import { FAULTS, type Fault, momentsOf } from "./faults.ts";
 import { listen, Model } from "./model.ts";
 import { Moments } from "./moments.ts";
-import { pick, randomFrom, Scene, type Setting } from "./scene.ts";
+import { pick, randomFrom, Scene, type Setting, until } from "./scene.ts";
 import { fileTracker, GitHub, type Tracker } from "./tracker.ts";
 import { User } from "./user.ts";
 
 const CALM_RUNS = 4;
+const PROOF_SECONDS = 3;
 
 const underWay = new Set<Night>();
 
@@ -43,7 +43,7 @@ export class Night implements AsyncDisposable {
     underWay.add(this);
     this.scene = new Scene(setting);
     this.moments = new Moments(this.scene);
-    this.model = new Model(this.scene, this.moments);
+    this.model = new Model(this.scene, this.moments, () => this.launcher);
     this.user = new User(this.scene);
     if (setting.tracker !== "files") this.github = new GitHub(this.scene, this.moments);
     if (setting.backend === "docker") this.engine = new Engine(this.scene);
@@ -53,7 +53,7 @@ export class Night implements AsyncDisposable {
   async begin(): Promise<void> {
     await this.scene.create();
     this.scene.kitEnv.ANTHROPIC_BASE_URL = await listen(this.model.server);
-    await Promise.all([this.github?.start(), this.engine?.up(), this.user.begin()]);
+    await Promise.all([this.github?.start(), this.engine?.start(), this.user.begin()]);
   }
 
   async suffer(faults: number): Promise<void> {
@@ -65,25 +65,31 @@ export class Night implements AsyncDisposable {
       const fault = pick(deck, random);
       await this.inject(fault, pick(fault.at ?? momentsOf(this), random));
     }
+    // Last, so that no kill makes it again.
+    if (scene.setting.hasHugeBundle) this.model.orders.set(this.addTicket(), "huge-bundle");
   }
 
   /** Resolves to whether the moment came and the fault fired. */
   async inject(fault: Fault, at: string): Promise<boolean> {
     const { scene } = this;
+    await fault.prepare?.(this);
     await this.keepGoing();
-    let fired: Awaited<ReturnType<Fault["fire"]>>;
+    const halt = await this.moments.next(at, () => this.keepGoing());
+    scene.note(`${fault.name} at ${halt?.moment.slice(0, 160) ?? `${at}, which did not come`}`);
+    if (!halt) return false;
+    const said = scene.listen();
+    const isMet = (): boolean => fault.proof?.test(said()) ?? true;
+    let injected: Awaited<ReturnType<Fault["fire"]>>;
     {
-      using halt = await this.moments.next(at, () => this.keepGoing());
-      scene.note(`${fault.name} at ${halt?.moment.slice(0, 160) ?? `${at}, which did not come`}`);
-      fired = halt ? await fault.fire(this, halt.moment) : false;
-      if (halt && fired && !fault.countsItself) {
-        const kind = halt.moment.split(" ", 2).join(" ");
-        this.fellAt.set(kind, (this.fellAt.get(kind) ?? 0) + 1);
-        scene.count(fault.name);
-      }
+      using _halt = halt;
+      injected = await fault.fire(this, halt.moment);
     }
-    if (typeof fired === "function") await fired();
-    return Boolean(fired);
+    if (typeof injected === "function") await injected(() => until(isMet, PROOF_SECONDS));
+    if (!injected || !isMet()) return false;
+    const kind = halt.moment.split(" ", 2).join(" ");
+    this.fellAt.set(kind, (this.fellAt.get(kind) ?? 0) + 1);
+    scene.count(fault.name);
+    return true;
   }
 
   async settle(): Promise<void> {
@@ -94,9 +100,11 @@ export class Night implements AsyncDisposable {
     if (launcher?.child.spawnargs.includes("FOREGROUND=1")) launcher.child.kill();
     await launcher?.ended;
     if (this.user.branch !== "main") await this.user.switchBranch();
-    for (let runs = 0; runs < CALM_RUNS; runs++) {
-      await this.launch(["run.ts"]).ended;
-      if (!this.tracker.list().some(({ status }) => status === "queued")) break;
+    for (let runs = 1; ; runs++) {
+      const { child, ended } = this.launch(["run.ts"]);
+      await ended;
+      if (child.exitCode === 0 && !this.tracker.list().some(({ status }) => status === "queued")) return;
+      if (runs === CALM_RUNS) return scene.note(`STUCK: undisturbed run ${runs} ended with ${child.exitCode}`);
     }
   }
 
@@ -125,7 +133,7 @@ export class Night implements AsyncDisposable {
 
   launch(args: string[]): ReturnType<Scene["kit"]> {
     this.scene.note(`starting ${args.join(" ")}`);
-    const { child, ended } = this.scene.kit(args, ["--require", join(import.meta.dirname, "preload.cjs")]);
+    const { child, ended } = this.scene.kit(args);
     const forget = (): boolean => {
       this.scene.note(`it ended with ${child.signalCode ?? child.exitCode}`);
       this.launcher = undefined;

@@ -7,7 +7,8 @@ import { broken } from "./checks.ts";
 import { Night } from "./night.ts";
 import type { Setting } from "./scene.ts";
 
-const FAULTS_A_NIGHT = 25;
+/** A fault takes longer on Docker. */
+const FAULTS_A_NIGHT = { bwrap: 25, docker: 15 };
 
 /** The seed alone decides what kind of night it is, so that one can be run again by itself. */
 export function settingOf(seed: number, hasDocker: boolean): Setting {
@@ -17,7 +18,7 @@ export function settingOf(seed: number, hasDocker: boolean): Setting {
     tracker: (["files", "github", "pulls"] as const)[seed % 3] ?? "files",
     backend: hasDocker && seed % 5 === 4 ? "docker" : "bwrap",
     hasSmallDisk,
-    hasHugeBundle: seed % 22 === 7,
+    hasHugeBundle: seed % 20 === 7,
   };
 }
 
@@ -61,9 +62,10 @@ export async function runNights(firstSeed: number, faults: number, hasDocker: bo
   // A night spends about half of its time waiting.
   const workers = Array.from({ length: 2 * availableParallelism() }, async () => {
     while (planned < faults) {
-      const share = Math.min(FAULTS_A_NIGHT, faults - planned);
+      const setting = settingOf(seed++, hasDocker);
+      const share = Math.min(FAULTS_A_NIGHT[setting.backend], faults - planned);
       planned += share;
-      await one(settingOf(seed++, hasDocker), share);
+      await one(setting, share);
     }
   });
   await Promise.all(workers);

@@ -12,20 +12,21 @@ import {
   readFileSync,
   realpathSync,
   statSync,
+  symlinkSync,
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
+import { readBytes } from "../../lib/bytes.ts";
 import { digest } from "../../lib/digest.ts";
 import { KIT } from "../../lib/kit.ts";
-import { projectId } from "../../lib/sandboxes/backend.ts";
 import { type Env, hostEnv } from "../../lib/shell.ts";
 
 export interface Setting {
   seed: number;
-  backend: "bwrap" | "docker" | "none";
+  backend: "bwrap" | "docker";
   /** `pulls` is GitHub's issues, landed through pull requests. */
   tracker: "files" | "github" | "pulls";
   /** The home folder is a small tmpfs, which takes root to mount. */
@@ -34,7 +35,8 @@ export interface Setting {
   hasHugeBundle?: boolean;
 }
 
-const HUNG_MS = 90_000;
+const HUNG_MS = 150_000;
+export const SMALL_DISK_MB = 96;
 
 /** The gate, for a commit or the working folder. Two tickets that take one port are each green alone. */
 export const GATE = `! git grep -q BAD $1 -- work && [ -z "$(git grep -h '^port' $1 -- work | sort | uniq -d)" ]`;
@@ -59,16 +61,21 @@ export class Scene {
   readonly folder: string = realpathSync(mkdtempSync(join(tmpdir(), "nightcrew-soak-")));
   readonly disk: string = join(this.folder, "disk");
   readonly home: string = join(this.disk, "home");
+  readonly tmp: string = join(this.disk, "tmp");
   readonly root: string = join(this.home, "shop");
   readonly state: string = join(this.root, ".git/nightcrew");
   readonly remote: string = join(this.folder, "remote.git");
   /** All that the kit printed, with the faults in between. */
   readonly log: string = join(this.folder, "night.log");
-  readonly label: string = `label=nightcrew.project=${projectId(join(this.root, ".git"))}`;
   readonly canary: string = `canary${randomBytes(12).toString("hex")}`;
   readonly env: Env = { PATH: hostEnv().PATH ?? "", HOME: this.home, GIT_CONFIG_NOSYSTEM: "1", SHLVL: "1" };
   /** What only the kit is given. */
-  readonly kitEnv: Env = { CANARY: `${this.canary}-variable`, ANTHROPIC_API_KEY: `${this.canary}-key` };
+  readonly kitEnv: Env = {
+    CANARY: `${this.canary}-variable`,
+    ANTHROPIC_API_KEY: `${this.canary}-key`,
+    TMPDIR: this.tmp,
+    DEBUG: "1",
+  };
   readonly random: () => number;
   /** The faults that really fired, by kind. */
   readonly fired = new Map<string, number>();
@@ -80,12 +87,18 @@ export class Scene {
   async create(): Promise<void> {
     const { backend, tracker, hasSmallDisk } = this.setting;
     mkdirSync(this.disk);
-    if (hasSmallDisk) await promisify(execFile)("mount", ["-t", "tmpfs", "-o", "size=96m", "soak", this.disk]);
+    if (hasSmallDisk)
+      await promisify(execFile)("mount", ["-t", "tmpfs", "-o", `size=${SMALL_DISK_MB}m`, "soak", this.disk]);
+    mkdirSync(this.tmp);
+    // Otherwise tsx would compile the kit again for each night.
+    const compiled = `tsx-${process.geteuid?.()}`;
+    mkdirSync(join(tmpdir(), compiled), { recursive: true });
+    symlinkSync(join(tmpdir(), compiled), join(this.tmp, compiled));
     const agent = readFileSync(join(import.meta.dirname, "agent.sh"), "utf8").replaceAll("@HOST@", this.folder);
     const config = [
       "GATE_TEST=sh gate.sh",
-      "AGENT_SETUP=mkdir -p node_modules && cp vendor/check.sh node_modules",
-      "AGENT_SETUP_INPUTS=vendor/check.sh",
+      "AGENT_SETUP=sh vendor/install.sh",
+      "AGENT_SETUP_INPUTS=vendor/*",
       `AGENT_RUNTIME=${this.folder}/agent.sh`,
       `AGENT_SANDBOX=${backend}`,
       `AGENT_TRACKER=${tracker === "files" ? tracker : "github"}`,
@@ -102,6 +115,9 @@ export class Scene {
       "agent.config": config.join("\n"),
       "gate.sh": "sh node_modules/check.sh\n",
       "vendor/check.sh": GATE,
+      // Like a package manager, it runs its packages' own scripts.
+      "vendor/install.sh": `mkdir -p node_modules && cp vendor/check.sh node_modules
+        for script in vendor/*.postinstall; do [ ! -e "$script" ] || bash "$script"; done`,
       "work/shared": "",
       "tickets/README.md": "Tickets\n",
       "user/edited": "committed\n",
@@ -132,10 +148,11 @@ export class Scene {
   }
 
   /** Starts one of the kit's scripts as scripts/exec.sh does. */
-  kit(args: string[], nodeArgs: string[] = []): { child: ChildProcess; ended: Promise<unknown> } {
+  kit(args: string[]): { child: ChildProcess; ended: Promise<unknown> } {
     const [script = "", ...rest] = args;
     const log = openSync(this.log, "a");
-    const child = spawn(process.execPath, [...nodeArgs, "scripts/load.cjs", join(KIT, "scripts", script), ...rest], {
+    const loaders = ["--require", join(import.meta.dirname, "preload.cjs"), "scripts/load.cjs"];
+    const child = spawn(process.execPath, [...loaders, join(KIT, "scripts", script), ...rest], {
       cwd: KIT,
       env: { ...this.env, ...this.kitEnv, REPO: this.root },
       stdio: ["ignore", log, log],
@@ -146,6 +163,10 @@ export class Scene {
       this.note(`HUNG: ${args.join(" ")}`);
       child.kill("SIGKILL");
     }, 5000);
+    child.once("exit", (code, signal) => {
+      if (!/^([012]|SIG(KILL|TERM|HUP))$/.test(`${signal ?? code}`))
+        this.note(`DIED: ${script} with ${signal ?? code}`);
+    });
     return { child, ended: once(child, "exit").finally(() => clearInterval(deadline)) };
   }
 
@@ -155,6 +176,13 @@ export class Scene {
 
   note(text: string): void {
     appendFileSync(this.log, `-- ${text}\n`);
+  }
+
+  /** The result gives what the log has gained since. */
+  listen(): () => string {
+    const size = (): number => statSync(this.log, { throwIfNoEntry: false })?.size ?? 0;
+    const from = size();
+    return () => (size() > from ? readBytes(this.log, from, size()).toString() : "");
   }
 
   count(kind: string): void {

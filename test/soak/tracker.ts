@@ -61,12 +61,14 @@ export function fileTracker({ root }: Scene): Tracker {
   };
 }
 
-export type Trouble = "timeout" | "5xx" | "rate limit" | "lost reply";
+export type Trouble = "timeout" | "5xx" | "primary rate limit" | "secondary rate limit" | "lost reply";
 
 export class GitHub implements Tracker {
   readonly fake: FakeGitHub;
-  /** What the next requests meet. It is counted when the first of them comes. */
-  trouble?: { kind: Trouble; times: number; onlyWrites: boolean; isCounted?: boolean };
+  /** What the next requests meet. */
+  trouble?: { kind: Trouble; times: number; onlyWrites: boolean };
+  /** When the primary quota comes back, in seconds by the launcher's clock. Until then every request is refused. */
+  private resetAt = 0;
   readonly proxy: Server = createServer((request, response) =>
     this.relay(request, response).catch(() => response.destroy()),
   );
@@ -113,10 +115,14 @@ export class GitHub implements Tracker {
     const json = { "content-type": "application/json" };
     if (kind === "timeout") return;
     if (kind === "5xx") return void response.writeHead(502, json).end('{"message": "Server Error"}');
-    if (kind === "rate limit")
-      return void response
-        .writeHead(403, { ...json, "retry-after": "1" })
-        .end('{"message": "You have exceeded a secondary rate limit"}');
+    const now = (Date.now() + this.moments.orders.slept) / 1000;
+    if (kind === "primary rate limit") this.resetAt = Math.ceil(now);
+    const limit = (headers: Record<string, string>, message: string): void =>
+      void response.writeHead(this.scene.pick([403, 429]), { ...json, ...headers }).end(JSON.stringify({ message }));
+    if (now < this.resetAt)
+      return limit({ "x-ratelimit-remaining": "0", "x-ratelimit-reset": `${this.resetAt}` }, "API rate limit exceeded");
+    if (kind === "secondary rate limit")
+      return limit({ "retry-after": "1" }, "You have exceeded a secondary rate limit");
 
     const headers = { authorization: "token token-kit", "if-none-match": request.headers["if-none-match"] ?? "" };
     const answer = await fetch(this.fake.url + url, { method, body, headers, redirect: "manual" });
@@ -132,9 +138,7 @@ export class GitHub implements Tracker {
   private meet(isWrite: boolean, request: string): Trouble | undefined {
     const { trouble, scene } = this;
     if (!trouble || (trouble.onlyWrites && !isWrite) || trouble.times-- <= 0) return undefined;
-    scene.note(`${trouble.kind} for ${request}`);
-    if (!trouble.isCounted) scene.count(`tracker: ${trouble.kind}`);
-    trouble.isCounted = true;
+    scene.note(`met: ${trouble.kind} for ${request}`);
     return trouble.kind;
   }
 }

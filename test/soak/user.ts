@@ -14,6 +14,8 @@ export class User {
   readonly commits = new Map<string, string>();
   /** The lines that they added to each ticket. */
   readonly edits: { id: string; line: string }[] = [];
+  /** The tickets that their `make land` landed, which need no review. */
+  readonly landed = new Set<string>();
   private atStart = "";
   private serial = 0;
 
@@ -61,10 +63,23 @@ export class User {
     return isDone;
   }
 
-  /** Rewrites their last commit, which sandboxes and branches may already have begun from. */
-  async rebase(): Promise<boolean> {
-    const isDone = await this.scene.ok(`git log -1 --format=%s | grep -q '^Write user/'
-      GIT_COMMITTER_NAME=Rebaser git rebase -q --autostash --force-rebase --rebase-merges HEAD^ || { git rebase --abort; false; }`);
+  /** Stops at its first line. It rewrites their last commit, which sandboxes may have begun from, if that is the tip. */
+  async beginRebase(branch: string): Promise<boolean> {
+    const isBegun = await this.scene.ok(
+      `onto=$1; ! git log -1 --format=%s "$1" | grep -q '^Write user/' || onto=$1^
+      GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -q -i --autostash --force-rebase "$onto" "$1"`,
+      branch,
+    );
+    if (isBegun) this.branch = branch;
+    else await this.endRebase();
+    return isBegun;
+  }
+
+  async endRebase(): Promise<boolean> {
+    const isDone = await this.scene.ok("GIT_EDITOR=true GIT_COMMITTER_NAME=Rebaser git rebase --continue");
+    if (!isDone) this.scene.note("the user gives up their rebase");
+    await this.insist("[ ! -d .git/rebase-merge ] || git rebase --abort");
+    this.branch = await this.scene.sh("git branch --show-current");
     // An autostash comes back unstaged.
     await this.insist("git add user/staged");
     return isDone;
