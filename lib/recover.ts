@@ -24,6 +24,7 @@ import { createBackend } from "./sandboxes/choose.ts";
 import { SandboxLost } from "./sandboxes/connection.ts";
 import { checkNotDropped } from "./sandboxes/dropped.ts";
 import { ownerOf, Sandbox } from "./sandboxes/sandbox.ts";
+import { Slots } from "./slots.ts";
 import { say } from "./terminal.ts";
 import { lockName } from "./tickets.ts";
 import { branchOf, isSameTicket, type Ticket } from "./trackers/ticket.ts";
@@ -196,5 +197,6 @@ export async function sweep(run: Run): Promise<void> {
   if (left.length > 0) await backend.remove(left);
   await backend.sweep?.();
   for (const path of leftScratch(run)) rmSync(path, { recursive: true, force: true });
+  for (const kind of ["agent", "gate"] as const) new Slots(kind, run.repo.gitDir, run.config).sweep();
   pruneLogs(run.repo.state);
 }

@@ -90,6 +90,11 @@ export class Slots {
     this.waiting ??= { since: mine.since, file: this.write({ ...mine, state: "waits" }) };
   }
 
+  /** Reading the claims removes those of dead processes. */
+  sweep(): void {
+    this.claims();
+  }
+
   leaveLine(): void {
     this.waiting?.file[Symbol.dispose]();
     this.waiting = undefined;

@@ -118,10 +118,11 @@ test("promise 6: a kill just after a merge leaves no branch on the remote", { sk
   await allIsWell(night);
 });
 
-test("promise 6: a closed issue's branch is deleted, even once the journal is gone", { skip }, async (t) => {
+test("promise 6: a closed issue's branch and a dead owner's slot are removed, even with no journal", { skip }, async (t) => {
   const night = await begin(t, { tracker: "github" }, "");
   await inject(night, "SIGKILL", "after tracker PATCH .*/issues/1$");
   rmSync(night.scene.state, { recursive: true });
+  night.scene.write(`../.cache/nightcrew/slots/gate/shop.holds.2.0.0.0@${process.pid}-dead`, "");
   await allIsWell(night);
 });
 
