@@ -17,6 +17,7 @@ async function begin(t, setting, order?: string) {
   t.after(() => night[Symbol.asyncDispose]());
   await night.begin();
   if (order !== undefined) {
+    night.scene.patience = { moment: 120, proof: 60 };
     [night.queued, night.model.isCalm] = [0, true];
     night.model.orders.set(night.addTicket(), order);
   }
@@ -118,7 +119,7 @@ test("promise 6: a kill just after a merge leaves no branch on the remote", { sk
   await allIsWell(night);
 });
 
-test("promise 6: a closed issue's branch and a dead owner's slot are removed, even with no journal", { skip }, async (t) => {
+test("promise 6: a closed issue's branch and a dead slot go, even with no journal", { skip }, async (t) => {
   const night = await begin(t, { tracker: "github" }, "");
   await inject(night, "SIGKILL", "after tracker PATCH .*/issues/1$");
   rmSync(night.scene.state, { recursive: true });

@@ -41,7 +41,7 @@ export class Moments {
     const [trap, sprung] = [join(this.scene.folder, "trap"), join(this.scene.folder, "sprung")];
     [this.wanted, this.halt] = [new RegExp(`^${pattern}`), undefined];
     this.put("trap", `^${pattern}`);
-    await until(() => this.halt || existsSync(sprung) || meanwhile(), 20);
+    await until(() => this.halt || existsSync(sprung) || meanwhile(), this.scene.patience.moment);
     this.wanted = undefined;
     rmSync(trap, { force: true });
     if (!existsSync(sprung)) return this.halt;

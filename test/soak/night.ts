@@ -12,7 +12,6 @@ import { fileTracker, GitHub, type Tracker } from "./tracker.ts";
 import { User } from "./user.ts";
 
 const CALM_RUNS = 4;
-const PROOF_SECONDS = 3;
 
 const underWay = new Set<Night>();
 
@@ -84,7 +83,7 @@ export class Night implements AsyncDisposable {
       using _halt = halt;
       injected = await fault.fire(this, halt.moment);
     }
-    if (typeof injected === "function") await injected(() => until(isMet, PROOF_SECONDS));
+    if (typeof injected === "function") await injected(() => until(isMet, scene.patience.proof));
     if (!injected || !isMet()) return false;
     const kind = halt.moment.split(" ", 2).join(" ");
     this.fellAt.set(kind, (this.fellAt.get(kind) ?? 0) + 1);

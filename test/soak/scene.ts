@@ -76,6 +76,8 @@ export class Scene {
     TMPDIR: this.tmp,
     DEBUG: "1",
   };
+  /** How many seconds a moment has to come, and the kit to meet a fault, before the night goes on to the next. */
+  patience = { moment: 20, proof: 3 };
   readonly random: () => number;
   /** The faults that really fired, by kind. */
   readonly fired = new Map<string, number>();
