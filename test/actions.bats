@@ -35,7 +35,7 @@ line() { grep -E "^.{4}  workflow  " <<<"$output" | tr -s ' '; }
   implement:2) report '{"status": "blocked", "summary": "Which colour?"}' ;;
   repair:1) save "repair-$RANDOM.txt" mended ;;
 SH
-  fresh_clone
+  fresh_clone && step Install
   TIME_UP=$SYNC/time-up NODE_OPTIONS="--require \"$KIT/test/support/time-up.cjs\"" run -0 step Work
   has "$output" "its 120 minutes are up"
   same "$(remote branch --format '%(refname:short)' | xargs)" "main nightcrew-state"
@@ -62,8 +62,8 @@ SH
 }
 
 @test "promise 7: a killed job's work and spend are kept, the day's cap spans jobs, and none pays that cannot record it" {
-  ticket 1 && commit && fake_github && model
-  agent <<<'implement:1) call-model; save 1.txt early; reached working; sleep 300 ;;'
+  ticket 1 && ticket 2 "priority: high" && commit && fake_github && model
+  agent <<<'implement:1) call-model; save 1.txt early; reached working; sleep 300 ;; implement:2) ;;'
   printf '#!/bin/sh\n[ "$1" != refs/heads/nightcrew-state ]\n' >"$REMOTE/hooks/update" && chmod +x "$REMOTE/hooks/update"
   fresh_clone && run ! step Work
   has "$output" "cannot push nightcrew-state"
@@ -80,7 +80,7 @@ SH
   fresh_clone
   OVERRIDE='{"AGENT_SANDBOX": "none", "AGENT_MAX_DAILY_USD": "1"}' run -0 step Work
   has "$output" 'spend of $1.00 has reached AGENT_MAX_DAILY_USD'
-  same "$(passes) $(git show agent/1:1.txt)" " early"
+  same "$(passes) $(git show agent/1:1.txt) $(queue_field 2 state)" " early held"
 }
 
 @test "a clone with no journal takes up the pull requests of another, and implements none of them again" {

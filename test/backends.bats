@@ -18,7 +18,8 @@ keeps_the_contract() {
 # A variant of a backend leaves out the cases that cannot differ for it.
 variant_keeps_the_contract() { IS_VARIANT=1 keeps_the_contract "$1"; }
 
-@test "Docker keeps the contract" { keeps_the_contract docker; }
+# The next test runs the rest, on the same engine.
+@test "Docker keeps the contract" { variant_keeps_the_contract docker; }
 
 @test "a remote Docker that cannot see the launcher's files keeps the contract" {
   use_remote_docker

@@ -1,4 +1,4 @@
-// Fetching and pushing, from the host and with the user's own credentials. Only a ticket's branch is ever pushed, and never by force.
+// Fetching and pushing, from the host and with the user's own credentials. Only the kit's own branches are pushed, and never by force.
 
 import pLimit from "p-limit";
 import { lastLine, Outage, Waiting } from "../failure.ts";
