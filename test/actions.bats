@@ -77,10 +77,12 @@ SH
   kill -KILL "${owner%-*}"
   step Keep
 
+  colleague nightcrew-state journal.jsonl "$(remote show nightcrew-state:journal.jsonl)"$'\n{"v":1,"type":"gates","key":"by-hand"}'
   fresh_clone
   OVERRIDE='{"AGENT_SANDBOX": "none", "AGENT_MAX_DAILY_USD": "1"}' run -0 step Work
   has "$output" 'spend of $1.00 has reached AGENT_MAX_DAILY_USD'
   same "$(passes) $(git show agent/1:1.txt) $(queue_field 2 state)" " early held"
+  lacks "$(cat .git/nightcrew/journal.jsonl)" by-hand
 }
 
 @test "a clone with no journal takes up the pull requests of another, and implements none of them again" {

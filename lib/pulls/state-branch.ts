@@ -27,6 +27,14 @@ const LEFT_BEHIND: Stored["type"][] = ["run", "ended", "died", "concurrency", "g
 const seenIn = async (repo: Repo): Promise<string | undefined> => (await repo.objects.find(SEEN))?.id;
 const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
 
+function isCarried(line: string): boolean {
+  try {
+    return !LEFT_BEHIND.includes(JSON.parse(line).type);
+  } catch {
+    return false;
+  }
+}
+
 /** Each file's blob, by path. */
 async function filesIn(repo: Repo, commit: string | undefined): Promise<Map<string, string>> {
   const listed = commit ? await repo.sh`git ls-tree -r ${commit}` : "";
@@ -46,10 +54,8 @@ export async function restoreState({ repo, journal }: Run): Promise<void> {
   const text = await fileAt(repo, saved, JOURNAL);
   if (text === undefined) throw new Failure(`the remote's ${STATE_BRANCH} is not the kit's; rename or delete it`);
   rmSync(`${journal.path}.snapshot`, { force: true });
-  writeFileSync(
-    journal.path,
-    text.replaceAll(HERE, () => inJson(repo.state)),
-  );
+  const events = text.split("\n").filter(isCarried);
+  writeFileSync(journal.path, events.map((line) => `${line.replaceAll(HERE, () => inJson(repo.state))}\n`).join(""));
   for (const branch of (await agentBranches(repo)).keys()) await repo.sh`git update-ref -d ${`refs/heads/${branch}`}`;
   using scratch = scratchFolder(repo);
   for (const [path, blob] of await filesIn(repo, saved)) {
