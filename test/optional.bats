@@ -11,7 +11,7 @@ load support/project
   # shellcheck disable=SC2016 # Markdown's backticks
   parts=$(sed -n '/^## Optional parts/,/^## [^O]/p' "$KIT/docs/architecture.md" | grep '^|' | cut -d'|' -f3 | grep -o '`[^`]*`' | tr -d '`')
   for part in scripts/web/ lib/stacks/ scripts/story/ lib/kubernetes/ lib/trackers/linear/ templates/addons/; do has "$parts" "$part"; done
-  for part in $parts; do rm -rf "${copy:?}/$part"; done
+  for part in $parts; do rm -r "${copy:?}/$part"; done
 
   KIT=$copy
   mk agent-run
