@@ -22,10 +22,10 @@ teardown() { leave_backend; }
 # The agent commits, says so in its log, and never ends.
 slow_agent() {
   agent <<'SH'
-  implement:*) save "$AGENT_TICKET.txt" ok && echo at-work && sleep 300 ;;
+  implement:*) save "pass$(git rev-list --count main..).txt" ok && echo at-work && sleep 300 ;;
 SH
 }
-has_begun() { [ "$(logs implement | grep -c at-work)" = "$1" ]; }
+has_begun() { sleep 0.4 && [ "$(logs implement | grep -c at-work)" = "$1" ]; }
 
 quota() {
   admin create quota room --hard "pods=$1" --dry-run=client -o yaml | admin apply -f -
@@ -65,22 +65,25 @@ quota_is() { [ "$(admin get quota room -o 'jsonpath={.status.hard.pods}')" = "$1
   same "$(queue_field 1 state) $(git branch --list 'agent/*')$(pods)" "ready "
 }
 
-@test "a deleted pod and a full quota cost no attempt, a crash loses no work, and a late policy is waited for" {
+@test "a dropped stream, a deleted pod and a full quota cost no attempt, a crash loses no work, and a late policy is waited for" {
   enforce sandbox 1
   ticket 1
   slow_agent
   in_background run.ts AGENT_REPAIRS=0
   eventually has_begun 1
-  first=$(sandbox_pods)
   # shellcheck disable=SC2016 # for the pod's shell
-  same "$(admin exec "$first" -- sh -c 'id -u; grep -E "^(CapBnd|NoNewPrivs|Seccomp):" /proc/self/status; ls /run/secrets 2>/dev/null' | xargs)" \
+  same "$(admin exec "$(sandbox_pods)" -- sh -c 'id -u; grep -E "^(CapBnd|NoNewPrivs|Seccomp):" /proc/self/status; [ ! -e /run/secrets ] || echo token' | xargs)" \
     "1000 CapBnd: 0000000000000000 NoNewPrivs: 1 Seccomp: 2"
 
+  kill -KILL "$(pgrep -P "$PID" -f NIGHTCREW_ENTER)"
+  eventually has_begun 2
+
+  # The probe goes too, as when a node is drained.
   quota 0
-  admin delete pod "$first" --wait=false
+  admin delete pods --all --wait=false
   eventually grep "waiting for a pod.*exceeded quota" "$SYNC/out"
   quota 2
-  eventually has_begun 2
+  eventually has_begun 3
 
   # Its pod and its probe now fill the quota. Another checkout's launcher leaves both alone.
   kill -KILL "$PID"
@@ -90,15 +93,15 @@ quota_is() { [ "$(admin get quota room -o 'jsonpath={.status.hard.pods}')" = "$1
   mk agent-clean REPO="$BATS_TEST_TMPDIR/other"
   same "$(pods)" "$left"
 
-  agent <<<"implement:1) git cat-file -e HEAD:1.txt || report '{\"status\": \"blocked\"}' ;;"
+  agent </dev/null
   run -0 mk agent-run AGENT_REPAIRS=0
   has "$output" "collecting the implement that was cut short"
-  same "$(landed) $(git show main:1.txt)" "1 ok"
+  same "$(landed): $(git ls-files '*.txt' | xargs)" "1: 1.txt hello.txt pass0.txt pass1.txt"
   same "$(pods)" ""
   same "$(sort -u "$SYNC/before-policy")" 0
 }
 
-@test "promise 1: a layer in the registry spares setup, never gives a stale green, and is built again once it is gone" {
+@test "promise 1: a layer in the registry spares setup, never gives a stale green, and is built again once it is gone, here for a shell" {
   export AGENT_KUBE_ACCEPT=open-network AGENT_KUBE_REGISTRY=localhost:5000/$NAMESPACE
   # shellcheck disable=SC2016 # for the sandbox's shell
   printf '%s\n' 'AGENT_SETUP=echo installing; touch $(sed "s|^|$HOME/|" requirements.txt)' AGENT_SETUP_INPUTS=requirements.txt \
@@ -111,12 +114,10 @@ quota_is() { [ "$(admin get quota room -o 'jsonpath={.status.hard.pods}')" = "$1
   layer=$AGENT_KUBE_REGISTRY:$(crane ls "$AGENT_KUBE_REGISTRY" | grep -v ^sandbox-)
   crane delete "$(crane digest --full-ref "$layer")"
   ticket 1
-  git switch -qc agent/1
-  echo other >requirements.txt
-  git commit -qam "Drop a dependency"
-  git switch -q main
+  kit_script desk/shell.ts N=1 <<<'echo other >requirements.txt && git commit -qam "Drop a dependency"'
+  mk agent-down N=1
+  same "$(logs setup | grep -cx installing)" 2
   run ! mk gates N=1
-  has "$output" "preparing a warm layer"
   has "$output" "test failed"
 
   run ! mk gates AGENT_KUBE_REGISTRY="localhost:5001/$NAMESPACE-open"

@@ -67,6 +67,8 @@ const ENGINE_SIZE: Record<string, string> = {
 
 export const concurrency: Check = async ({ config, sandboxes }) => {
   const engine = sandboxes?.backend.name ?? "";
+  // This machine's size says nothing of a cluster's.
+  if (config?.AGENT_SANDBOX === "kubernetes") return [];
   const format = ENGINE_SIZE[engine];
   const [cores = 1, bytes = 0] = format
     ? (await engineShell()`${engine} info --format ${format}`).split(" ").map(Number)

@@ -1,6 +1,7 @@
 // AGENT_SANDBOX=kubernetes: one pod for each sandbox, with the relay on the streams of `kubectl exec`.
 
 import { Failure } from "../failure.ts";
+import { kitFile } from "../kit.ts";
 import { collectAllLeft, leftSandboxes } from "../recover.ts";
 import { perRun, type Run } from "../run.ts";
 import { type Backend, ROOT, type Store } from "../sandboxes/backend.ts";
@@ -43,18 +44,21 @@ export const kubernetesBackend: (run: Run) => Promise<Backend> = perRun(async (r
     isShared: true,
     root: () => ROOT,
     sandboxes: () => pods.names("sandbox"),
-    reopen: (sandbox) => pods.reopen(sandbox),
+    reopen: (sandbox) => pods.ask(sandbox, "true").then(() => pods.relay(sandbox)),
+    wasDropped: async (sandbox) => (await pods.ask(sandbox, kitFile("lib/kubernetes/inside/was-dropped.sh"))) === "yes",
     freeze: registry && ((sandbox, layer) => registry.push(sandbox, layer, base)),
 
     async start(sandbox, layer) {
-      await pods.start(sandbox, "sandbox", layer && registry ? { ...base, name: registry.imageOf(layer) } : base);
-      await Promise.all([fence?.around(sandbox), layer && registry?.unpackIn(sandbox)]);
+      const image = layer && registry ? { ...base, name: registry.imageOf(layer) } : base;
+      const create = (): Promise<unknown> => pods.start(sandbox, "sandbox", image);
+      await (fence ? fence.around(sandbox, create) : create());
+      if (layer) await registry?.unpackIn(sandbox);
       return pods.relay(sandbox);
     },
 
     async sweep() {
       const [left] = await Promise.all([leftSandboxes(run, store), pods.removeEnded()]);
-      if (left.length > 0) await pods.remove(left);
+      await pods.remove(left);
     },
   };
 

@@ -28,9 +28,13 @@ export class Fence {
     private listener: Probe,
   ) {}
 
-  /** Resolves once the sandbox cannot reach a listener that another pod can. */
-  async around(sandbox: string): Promise<void> {
-    const [listener] = await Promise.all([this.provenListener(), checkPolicies(this.pods)]);
+  /** Starts a sandbox's pod, and resolves once that cannot reach a listener which another pod can. */
+  async around(sandbox: string, start: () => Promise<unknown>): Promise<void> {
+    // In this order, or the sandbox could take the room that a new listener needs, and then wait for it.
+    const listener = await this.provenListener();
+    await start();
+    const [isThere] = await Promise.all([listener.isThere(), checkPolicies(this.pods)]);
+    if (!isThere) throw new Outage("the probe pod is gone");
     if (!(await listener.becomes("closed", sandbox, CATCH_UP_SECONDS)))
       throw new Failure(
         `${this.pods.cluster.place} does not enforce NetworkPolicy, since a sandbox reached another pod; use a network plugin that does, ${OR_ACCEPT}`,

@@ -49,9 +49,8 @@ function flag(name: string, value?: string): string[] {
 }
 
 export function complaintOf({ stderr, code }: Result): string {
-  return (
-    lastLine(stderr).replace(/^error( from server[^:]*)?: (error when creating "STDIN": )?/i, "") || `exit code ${code}`
-  );
+  const line = lastLine(stderr.replace(/^command terminated with exit code.*/m, ""));
+  return line.replace(/^error( from server[^:]*)?: (error when creating "STDIN": )?/i, "") || `exit code ${code}`;
 }
 
 /** No ticket is to blame for what a cluster refuses. */

@@ -20,6 +20,7 @@ export class Pods {
   /** Is asked whenever the quota is full. */
   makeRoom?: () => Promise<void>;
   private readonly prefix: string;
+  private readonly unremoved: string[] = [];
   private saidAt = -Infinity;
 
   constructor(
@@ -41,7 +42,8 @@ export class Pods {
       await this.makeRoom?.();
       await pause(complaintOf(created).replace(/^pods "[^"]*" is forbidden: /, ""), 0);
     }
-    for (const pause = this.patience(run.signal); ; ) {
+    for (let why = "it is new", pause = this.patience(run.signal); ; ) {
+      await pause(why);
       const pod = await this.find(name);
       const state = stateOf(pod);
       if (state.is === "running") return pod as Pod;
@@ -50,7 +52,7 @@ export class Pods {
           `${cluster.place} cannot pull ${image.name} (${state.why}); check its name, and the pull secret of that namespace's default service account`,
         );
       if (state.is !== "starting") throw new Outage(`a pod of ${image.name} did not start: ${state.why}`);
-      await pause(state.why);
+      why = state.why;
     }
   }
 
@@ -67,29 +69,33 @@ export class Pods {
   async output(name: string, command: string[], seconds: number = 120): Promise<string> {
     const result = await this.cluster.sh.with({ seconds, signal: this.run.signal }).try`${this.exec(name)} ${command}`;
     if (result.code === 0) return result.stdout.trim();
-    const stderr = result.stderr.replace(/^command terminated with exit code.*/m, "");
-    if (/\(Forbidden\)/.test(stderr)) throw refusal(this.cluster, result);
-    throw new SandboxLost(`${command[0]} failed in a pod: ${complaintOf({ ...result, stderr })}`);
+    if (/\(Forbidden\)/.test(result.stderr)) throw refusal(this.cluster, result);
+    throw new SandboxLost(`${command[0]} failed in a pod: ${complaintOf(result)}`);
   }
 
   relay(name: string): Launch {
     const argv = [...this.exec(name, "-i"), "bash", "-c", 'eval "$NIGHTCREW_ENTER"', "enter", ROOT];
-    return { argv, env: this.cluster.sh.env };
+    return { argv, env: this.cluster.sh.env, isRemote: true };
   }
 
   /** A pod's status lags behind a container that has died, so it is tried as well. A stopping run still collects. */
-  async reopen(name: string): Promise<Launch> {
+  async ask(name: string, script: string): Promise<string> {
     for (const pause = this.patience(); ; ) {
       const state = stateOf(await this.find(name));
       if (state.is === "gone") throw new SandboxLost(`a sandbox's pod is gone: ${state.why}`);
-      if (state.is === "running" && (await this.cluster.sh.ok`${this.exec(name)} true`)) return this.relay(name);
+      const result = state.is === "running" && (await this.cluster.sh.try`${this.exec(name)} bash -c ${script}`);
+      if (result && result.code === 0) return result.stdout.trim();
       await pause(state.is === "running" ? "it does not answer" : state.why);
     }
   }
 
+  /** Those that the cluster was not there to hear of are tried again with the next. */
   async remove(names: string[]): Promise<void> {
     const { sh, kubectl } = this.cluster;
-    await sh.try`${kubectl} delete pods --wait=false --ignore-not-found ${names.map((name) => this.prefix + name)}`;
+    const all = [...this.unremoved.splice(0), ...names];
+    const pods = all.map((name) => this.prefix + name);
+    if (all.length > 0 && !(await sh.ok`${kubectl} delete pods --wait=false --ignore-not-found ${pods}`))
+      this.unremoved.push(...all);
   }
 
   /** Whoever made them: an evicted or expired pod has lost its files, and only its record is left. */

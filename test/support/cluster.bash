@@ -10,7 +10,7 @@ use_cluster() {
   unset DOCKER_CONFIG KUBERNETES_SERVICE_HOST
   export KUBECONFIG=$HOME/kubeconfig AGENT_SANDBOX=kubernetes AGENT_IMAGE=localhost:5000/sandbox:test AGENT_MEMORY=512m AGENT_KUBE_REQUESTS=cpu=10m
   {
-    crane auth login localhost:5000 -u tester -p secret
+    crane auth login localhost:5000 -u tester -p secret 2>&1
     admin create -f - <<<"{apiVersion: v1, kind: Namespace, metadata: {name: $NAMESPACE, labels: {pod-security.kubernetes.io/enforce: restricted}}}"
     admin create -f "$KIT/templates/kubernetes.yaml"
     admin create secret docker-registry pull --from-file ".dockerconfigjson=$HOME/.docker/config.json"

@@ -154,6 +154,7 @@ if (isolates) {
   test("a sandbox that dies says so, and can be entered again", async () => {
     await assert.rejects(sandbox.sh("echo work >work; kill -KILL $PPID; sleep 300"), SandboxLost);
     await assert.rejects(sandbox.sh("true"), SandboxLost);
+    assert.ok(!(await backend.wasDropped?.(sandbox.name)));
     await sandbox.restart();
     assert.equal(await sandbox.sh("cat work"), "work\n");
   });
