@@ -1,5 +1,6 @@
 // Docker and Podman. A container has no mounts and no network but its stack's, and a layer is an image.
 
+import pLimit from "p-limit";
 import { lastLine, Outage } from "../failure.ts";
 import { hostEnv, type Shell, shell } from "../shell.ts";
 import { type Backend, ROOT, relayArgs } from "./backend.ts";
@@ -11,6 +12,10 @@ const PROXIES = ["HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "ALL_PROXY", "NO_PROX
   name,
   name.toLowerCase(),
 ]);
+
+/** Docker opens a connection for each name, and sshd refuses too many logins at once. */
+const REMOVED_AT_ONCE = 4;
+const inTurn = pLimit(1);
 
 export function engineShell(): Shell {
   return shell({
@@ -115,7 +120,10 @@ export function containerBackend(
 
     async remove(sandboxes) {
       const names = sandboxes.map((sandbox) => prefix + sandbox);
-      await sh.try`${engine} rm -f -v ${engine === "podman" ? ["-t", "0"] : []} ${names}`;
+      const rm = (some: string[]): Promise<unknown> =>
+        sh.try`${engine} rm -f -v ${engine === "podman" ? ["-t", "0"] : []} ${some}`;
+      if (!(await isRemote())) return void (await rm(names));
+      for (let i = 0; i < names.length; i += REMOVED_AT_ONCE) await inTurn(rm, names.slice(i, i + REMOVED_AT_ONCE));
     },
 
     async removeLayer(layer) {
