@@ -10,7 +10,7 @@
 #   AGENT_BASE     the base's name, which is also a branch in the checkout
 #   AGENT_REPORT   where to write the report. The prompt tells an agent how
 #   AGENT_GATE_TIMEOUT   how many seconds a test suite may need, for the time limit of your agent's shell tool
-#   AGENT_CAPABILITIES   a folder with mcp.json and, if the user chose any, skills/ (see docs/capabilities.md)
+#   AGENT_CAPABILITIES   a folder with mcp.json and, if the user chose any, skills/ (see docs/runtimes.md)
 #   AGENT_HOOK           a program to run after each tool call, or nothing
 #   ANTHROPIC_BASE_URL and ANTHROPIC_API_KEY, if the host has a key: the gateway, and a token for this pass alone.
 #   Likewise OPENAI_BASE_URL and OPENAI_API_KEY, and GOOGLE_GEMINI_BASE_URL and GEMINI_API_KEY

@@ -10,6 +10,13 @@ import { MANIFEST_KEYS } from "../lib/landing/manifests.ts";
 
 const pages = ["README.md", ...readdirSync(join(KIT, "docs")).map((name) => `docs/${name}`)];
 const lacking = (page, words) => words.filter((word) => !kitFile(page).includes(word));
+const anchorsOf = (page) =>
+  [...kitFile(page).matchAll(/^#+ (.+)/gm)].map(([, title]) =>
+    title
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-"),
+  );
 
 test("agent.config and the settings page have every setting", () => {
   const keys = Object.keys(SCHEMA);
@@ -46,15 +53,14 @@ test("the safety page lists the exact patterns that are held", () => {
   );
 });
 
-test("every link and Make target in the docs exists", () => {
+test("every link, anchor and Make target in the docs exists", () => {
   for (const page of pages) {
     const text = kitFile(page);
-    const links = [...text.matchAll(/\]\(([^):#]+)[)#]/g)].map(([, path]) => path);
-    assert.deepEqual(
-      links.filter((path) => !existsSync(join(KIT, dirname(page), path))),
-      [],
-      page,
-    );
+    for (const [link, path, anchor] of text.matchAll(/\]\(([^):#]*)(?:#([^)]+))?\)/g)) {
+      const target = path ? join(dirname(page), path) : page;
+      assert.ok(existsSync(join(KIT, target)), `${page}: ${link}`);
+      if (anchor) assert.ok(anchorsOf(target).includes(anchor), `${page}: ${link}`);
+    }
     assert.deepEqual(
       lacking(
         "Makefile",

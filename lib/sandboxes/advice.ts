@@ -1,4 +1,4 @@
-// The usual reasons why a backend cannot start, each with its fix. docs/troubleshooting.md says more.
+// The usual reasons why a backend cannot start, each with its fix.
 
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { which } from "./toolchain.ts";
