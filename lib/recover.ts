@@ -99,13 +99,21 @@ export async function collectAllLeft(run: Run, backend: Backend): Promise<void> 
   }
 }
 
+/** Nothing, if it cannot be entered, and its work is then given up. Across a network, one failure is too little for that. */
+async function reenter(run: Run, backend: Backend, name: string, tries: number = 3): Promise<Sandbox | undefined> {
+  const launch = await backend.reopen(name);
+  return Sandbox.enter(backend, name, new Gateway(run.config), launch).catch(async () => {
+    // Listing throws if the engine has gone again, and the work then waits for it.
+    const isThere = (await backend.sandboxes()).includes(name);
+    return isThere && launch.isRemote && tries > 1 ? reenter(run, backend, name, tries - 1) : undefined;
+  });
+}
+
 async function collectLeft(run: Run, backend: Backend, open: Started): Promise<void> {
   if (!(await backend.sandboxes()).includes(open.sandbox)) return void record(run, open, { outcome: "interrupted" });
 
   say(`collecting the ${open.step} that was cut short`, { id: open.ticket });
-  const entered = Sandbox.enter(backend, open.sandbox, new Gateway(run.config), await backend.reopen(open.sandbox));
-  // Listing throws if the engine has gone again, and the work then waits for it.
-  await using sandbox = await entered.catch(async () => void (await backend.sandboxes()));
+  await using sandbox = await reenter(run, backend, open.sandbox);
   if (!sandbox) return void record(run, open, { outcome: "interrupted" });
   sandbox.precious = true;
   // An agent that lost its gateway with the launcher exits too, but not with 0.

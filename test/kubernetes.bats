@@ -69,14 +69,18 @@ quota_is() { [ "$(admin get quota room -o 'jsonpath={.status.hard.pods}')" = "$1
   enforce sandbox 1
   ticket 1
   slow_agent
+  flaky_kubectl
   in_background run.ts AGENT_REPAIRS=0
   eventually has_begun 1
   # shellcheck disable=SC2016 # for the pod's shell
   same "$(admin exec "$(sandbox_pods)" -- sh -c 'id -u; grep -E "^(CapBnd|NoNewPrivs|Seccomp):" /proc/self/status; [ ! -e /run/secrets ] || echo token' | xargs)" \
     "1000 CapBnd: 0000000000000000 NoNewPrivs: 1 Seccomp: 2"
 
+  # The first try to get back in fails too.
+  touch "$SYNC/blip"
   kill -KILL "$(pgrep -P "$PID" -f NIGHTCREW_ENTER)"
   eventually has_begun 2
+  [ ! -e "$SYNC/blip" ]
 
   # The probe goes too, as when a node is drained.
   quota 0

@@ -54,6 +54,11 @@ test("a pod that its node has evicted is gone, and one that no node has room for
   });
 });
 
+test("a container that keeps exiting, as one for another processor does, is not waited for", () => {
+  const containerStatuses = [{ name: "main", state: { waiting: { reason: "CrashLoopBackOff" } } }];
+  assert.equal(stateOf({ metadata: {}, status: { phase: "Running", containerStatuses } }).is, "broken");
+});
+
 test("an image is pinned only to a digest that can be pulled under its own name", () => {
   assert.equal(pinned("r.io:5000/a/b:1", "r.io:5000/a/b@sha256:1"), "r.io:5000/a/b@sha256:1");
   assert.equal(pinned("r.io:5000/a/b", "r.io:5000/a/b@sha256:1"), "r.io:5000/a/b@sha256:1");

@@ -1,10 +1,12 @@
 // AGENT_SANDBOX=kubernetes: one pod for each sandbox, with the relay on the streams of `kubectl exec`.
 
 import { Failure } from "../failure.ts";
+import { Gateway } from "../gateway/gateway.ts";
 import { kitFile } from "../kit.ts";
 import { collectAllLeft, leftSandboxes } from "../recover.ts";
 import { perRun, type Run } from "../run.ts";
 import { type Backend, ROOT, type Store } from "../sandboxes/backend.ts";
+import { Sandbox } from "../sandboxes/sandbox.ts";
 import { say } from "../terminal.ts";
 import { checkPolicies, Fence } from "./fence.ts";
 import { findCluster } from "./kubectl.ts";
@@ -46,7 +48,7 @@ export const kubernetesBackend: (run: Run) => Promise<Backend> = perRun(async (r
     sandboxes: () => pods.names("sandbox"),
     reopen: (sandbox) => pods.ask(sandbox, "true").then(() => pods.relay(sandbox)),
     wasDropped: async (sandbox) => (await pods.ask(sandbox, kitFile("lib/kubernetes/inside/was-dropped.sh"))) === "yes",
-    freeze: registry && ((sandbox, layer) => registry.push(sandbox, layer, base)),
+    freeze: registry && freeze,
 
     async start(sandbox, layer) {
       const image = layer && registry ? { ...base, name: registry.imageOf(layer) } : base;
@@ -62,12 +64,20 @@ export const kubernetesBackend: (run: Run) => Promise<Backend> = perRun(async (r
     },
   };
 
+  async function freeze(name: string, layer: string): Promise<void> {
+    await using sandbox = await Sandbox.enter(backend, name, new Gateway(run.config), await backend.reopen(name));
+    // Whoever started it removes it.
+    sandbox.precious = true;
+    await registry?.push(sandbox, layer, base);
+  }
+
   // Both come before the first pod, since what a crash has left may fill the quota.
   await backend.sweep?.();
   pods.makeRoom = () => collectAllLeft(run, backend);
   const { image, id, fence } = await survey(run, pods);
   const base = (await registry?.adopt(image)) ?? image;
-  return Object.assign(backend, { tools: `${id} ${image.arch}` });
+  // With a registry, pods run the copy there, which can be newer than what a node has cached under the same tag.
+  return Object.assign(backend, { tools: `${registry ? base.name : id} ${image.arch}` });
 });
 
 /** A tag can move, and nodes can differ on it. So the whole run keeps to the image that its first pod got. */

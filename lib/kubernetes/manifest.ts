@@ -64,6 +64,12 @@ const PROBE_PARTS = {
   resources: { requests: { cpu: "10m", memory: "64Mi" }, limits: { memory: "256Mi" } },
 };
 
+/** To save a node, Karpenter evicts any pod, and the cluster autoscaler none that lacks a controller. Only a sandbox holds work. */
+const ANNOTATIONS: Record<Role, object> = {
+  sandbox: { "karpenter.sh/do-not-disrupt": "true" },
+  probe: { "cluster-autoscaler.kubernetes.io/safe-to-evict": "true" },
+};
+
 export function manifest(config: Config, name: string, role: Role, checkout: string, image: Image): object {
   const volumes = [
     { name: "files", emptyDir: {} },
@@ -72,7 +78,7 @@ export function manifest(config: Config, name: string, role: Role, checkout: str
   return {
     apiVersion: "v1",
     kind: "Pod",
-    metadata: { name, labels: labelsOf(role, checkout) },
+    metadata: { name, labels: labelsOf(role, checkout), annotations: ANNOTATIONS[role] },
     spec: {
       hostname: "sandbox",
       automountServiceAccountToken: false,

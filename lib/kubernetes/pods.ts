@@ -51,6 +51,10 @@ export class Pods {
         throw new Outage(
           `${cluster.place} cannot pull ${image.name} (${state.why}); check its name, and the pull secret of that namespace's default service account`,
         );
+      if (state.is === "broken")
+        throw new Outage(
+          `a pod of ${image.name} cannot run (${state.why}); check that it has Node and bash, and is built for the nodes' processor`,
+        );
       if (state.is !== "starting") throw new Outage(`a pod of ${image.name} did not start: ${state.why}`);
       why = state.why;
     }
@@ -62,7 +66,7 @@ export class Pods {
   }
 
   /** The host's command that runs another in the pod. */
-  exec(name: string, ...flags: string[]): string[] {
+  private exec(name: string, ...flags: string[]): string[] {
     return [...this.cluster.kubectl, "exec", ...flags, this.prefix + name, "-c", CONTAINER, "--"];
   }
 

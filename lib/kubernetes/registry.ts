@@ -1,13 +1,16 @@
 // Warm layers as images in the user's registry: the sandbox image, plus one file that holds a sandbox's files.
 // crane does the pushing, since it needs no engine. Nothing is unpacked on the host.
 
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { createWriteStream, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { createGunzip } from "node:zlib";
 import { digest } from "../digest.ts";
-import { Failure, Outage } from "../failure.ts";
+import { Failure, messageOf, Outage } from "../failure.ts";
 import { scratchFolder } from "../git/merge.ts";
 import type { Run } from "../run.ts";
 import { NotInstalled, ROOT } from "../sandboxes/backend.ts";
+import type { Sandbox } from "../sandboxes/sandbox.ts";
 import { type Result, type Shell, shell } from "../shell.ts";
 import { say } from "../terminal.ts";
 import { complaintOf, loginEnv } from "./kubectl.ts";
@@ -15,11 +18,31 @@ import type { Image } from "./manifest.ts";
 import type { Pods } from "./pods.ts";
 
 const ARCHIVE = "nightcrew-layer.tar";
-const MAX_KILOBYTES = String(20 * 1024 * 1024);
-// gzip's checksum shows a stream that was cut short, which tar alone can miss.
+const MAX_GIGABYTES = 20;
 const PACK = `set -o pipefail; shopt -s dotglob; cd ${ROOT} && tar -cf - -- * | gzip -1`;
 const MISSING = /MANIFEST_UNKNOWN|NAME_UNKNOWN|NOT_FOUND|404 Not Found/;
 const DENIED = /UNAUTHORIZED|DENIED|40[13] (Unauthorized|Forbidden)/;
+
+/** Over the relay, since on a slow link a plain `kubectl exec` loses the end of a long output and still exits with 0. */
+async function download(sandbox: Sandbox, path: string, signal: AbortSignal): Promise<void> {
+  const archive = createGunzip();
+  async function* capped(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+    let bytes = 0;
+    for await (const chunk of chunks) {
+      bytes += chunk.length;
+      if (bytes > MAX_GIGABYTES * 2 ** 30) throw new Failure(`it is larger than the limit of ${MAX_GIGABYTES} GB`);
+      yield chunk;
+    }
+  }
+  await Promise.all([
+    pipeline(archive, capped, createWriteStream(path)),
+    sandbox.must(PACK, { seconds: 3600, signal }, archive),
+  ]).catch((error) => {
+    archive.destroy();
+    signal.throwIfAborted();
+    throw new Outage(`the warm layer did not come out of its pod: ${messageOf(error)}`);
+  });
+}
 
 export class Registry {
   /** A file for each layer, with its image's digest. A tag could be moved by anyone who can push. */
@@ -60,14 +83,12 @@ export class Registry {
     );
   }
 
-  async push(sandbox: string, layer: string, base: Image): Promise<void> {
+  async push(sandbox: Sandbox, layer: string, base: Image): Promise<void> {
     const { pods, slow } = this;
     await this.checkPrivate(base.name);
     using scratch = scratchFolder(this.run.repo);
     const here = slow.with({ cwd: scratch.path });
-    const packed =
-      await here.try`ulimit -f ${MAX_KILOBYTES}; ${pods.exec(sandbox)} bash -c ${PACK} | gzip -d >${ARCHIVE}`;
-    if (packed.code !== 0) throw new Outage(`the warm layer did not come out of its pod: ${complaintOf(packed)}`);
+    await download(sandbox, join(scratch.path, ARCHIVE), this.run.signal);
     const tag = `${this.repository}:${pods.checkout}-${layer}`;
     // As a file, and not a stream, so that crane can try a failed upload again.
     const pushed = await here.try`chmod 644 ${ARCHIVE} && tar -cf layer.tar ${ARCHIVE} && rm ${ARCHIVE} &&

@@ -22,7 +22,7 @@ export type State = { is: "running" } | { is: "starting" | "gone" | "imageless" 
 
 /** The kubelet has tried to pull by then. Its first failure alone may be a registry's hiccup. */
 const NO_IMAGE = /^(ImagePullBackOff|InvalidImageName|ErrImageNeverPull)$/;
-const BROKEN = /^(CreateContainerConfigError|CreateContainerError|RunContainerError)$/;
+const BROKEN = /^(CreateContainerConfigError|CreateContainerError|RunContainerError|CrashLoopBackOff)$/;
 
 const inWords = ({ reason, message }: Why): string => [reason, message?.trim()].filter(Boolean).join(": ");
 

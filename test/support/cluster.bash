@@ -24,6 +24,17 @@ users: [{name: kit, user: {token: $(admin create token nightcrew)}}]
 YAML
 }
 
+# Once $SYNC/blip exists, the next relay fails to connect.
+flaky_kubectl() {
+  mkdir "$SYNC/bin"
+  install /dev/stdin "$SYNC/bin/kubectl" <<SH
+#!/bin/sh
+case "\$*" in *NIGHTCREW_ENTER*) ! rm "$SYNC/blip" 2>/dev/null || exit 1 ;; esac
+exec "$TEST_CLUSTER/bin/kubectl" "\$@"
+SH
+  PATH=$SYNC/bin:$PATH
+}
+
 # The cluster has no network plugin that enforces policies. This stands in for one, in the cluster's own network:
 # `enforce ROLE DELAY` cuts off each pod with that role, that many seconds after it has got its address.
 enforce() {
