@@ -1,16 +1,13 @@
 // What the Kubernetes backend makes of policies, statuses and names that the test cluster does not produce.
 
 import assert from "node:assert/strict";
-import { cpSync, renameSync } from "node:fs";
 import test from "node:test";
 import { parseAllDocuments } from "yaml";
 import { loadConfig } from "../lib/config/config.ts";
 import { kitFile } from "../lib/kit.ts";
-import { checkoutId } from "../lib/kubernetes/checkout.ts";
 import { deadlineOf, labelsOf, PROBE_PORT, resourcesOf } from "../lib/kubernetes/manifest.ts";
 import { gapIn } from "../lib/kubernetes/policies.ts";
 import { pinned, stateOf } from "../lib/kubernetes/status.ts";
-import { Repository } from "./support/repository.ts";
 
 const template = parseAllDocuments(kitFile("templates/kubernetes.yaml"))
   .map((document) => document.toJS())
@@ -78,13 +75,4 @@ test("a pod's requests follow the settings, and its deadline never cuts a pass s
   // With no host, crane would push to Docker Hub.
   for (const typed of ["team/layers", "r.io/layers:1"])
     assert.throws(() => configWith({ AGENT_KUBE_REGISTRY: typed }), /must be a host and a repository/);
-});
-
-test("a copy of a checkout at the very same path does not take its pods for its own", async () => {
-  const { repo } = await new Repository().open({ AGENT_SANDBOX: "none" });
-  const id = checkoutId(repo);
-  assert.equal(checkoutId(repo), id);
-  renameSync(repo.state, `${repo.state}-original`);
-  cpSync(`${repo.state}-original`, repo.state, { recursive: true });
-  assert.notEqual(checkoutId(repo), id);
 });

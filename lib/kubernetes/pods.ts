@@ -4,9 +4,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Outage } from "../failure.ts";
 import type { Run } from "../run.ts";
 import { type Launch, ROOT } from "../sandboxes/backend.ts";
+import { checkoutId } from "../sandboxes/checkout-id.ts";
 import { SandboxLost } from "../sandboxes/connection.ts";
 import { say } from "../terminal.ts";
-import { checkoutId } from "./checkout.ts";
 import { type Cluster, complaintOf, get, list, refusal } from "./kubectl.ts";
 import { APP, CHECKOUT, CONTAINER, type Image, manifest, ROLE, type Role } from "./manifest.ts";
 import { type Pod, stateOf } from "./status.ts";
@@ -27,7 +27,7 @@ export class Pods {
     private readonly run: Run,
     readonly cluster: Cluster,
   ) {
-    this.checkout = checkoutId(run.repo);
+    this.checkout = checkoutId(run.repo.gitDir, "cluster");
     this.prefix = `nightcrew-${this.checkout}-`;
   }
 

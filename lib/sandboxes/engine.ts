@@ -1,35 +1,28 @@
 // Where Docker's or Podman's engine is, and what keeps apart the machines that share one.
 
-import { randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
-import writeFileAtomic from "write-file-atomic";
-import { digest } from "../digest.ts";
 import { Failure } from "../failure.ts";
 import { isAlive } from "../lock.ts";
 import { keptSandboxes } from "../recover.ts";
 import type { Run } from "../run.ts";
 import { say } from "../terminal.ts";
 import { NotInstalled, projectId } from "./backend.ts";
+import { checkoutId, hasCheckoutId } from "./checkout-id.ts";
 import { complaintIn, type Engine, engineShell, remoteAddress } from "./container.ts";
 import { ownerOf } from "./sandbox.ts";
-
-const saltFile = (gitDir: string): string => join(gitDir, "nightcrew", "engine-salt");
 
 /**
  * What this clone's containers and images are named after. Two machines can have the same path and user id, and neither
  * can tell whether the other's processes live, so a clone that has used a remote engine adds a random part.
  */
 export function engineId(gitDir: string): string {
-  const file = saltFile(gitDir);
-  return existsSync(file) ? digest([projectId(gitDir), readFileSync(file, "utf8")], 10) : projectId(gitDir);
+  return hasCheckoutId(gitDir, "engine") ? checkoutId(gitDir, "engine") : projectId(gitDir);
 }
 
 const named = new Set<string>();
 
 /** Proves that the engine answers. Returns this clone's id there, and the engine's address if it is remote. */
 export async function reachEngine(run: Run, engine: Engine): Promise<{ project: string; address?: string }> {
-  const { gitDir, state } = run.repo;
+  const { gitDir } = run.repo;
   const [address, answer] = await Promise.all([
     remoteAddress(engine),
     engineShell().with({ seconds: 20 }).try`${engine} ps -q`,
@@ -43,11 +36,7 @@ export async function reachEngine(run: Run, engine: Engine): Promise<{ project: 
 
   if (address && !named.has(address)) say(`${engine}'s engine is at ${address}`);
   if (address) named.add(address);
-  if (address && !existsSync(saltFile(gitDir))) {
-    mkdirSync(state, { recursive: true });
-    writeFileAtomic.sync(saltFile(gitDir), randomUUID());
-  }
-  const project = engineId(gitDir);
+  const project = address ? checkoutId(gitDir, "engine") : engineId(gitDir);
   if (project !== projectId(gitDir)) await renameKept(run, engine, project);
   return { project, address };
 }
