@@ -12,7 +12,6 @@ import {
   readFileSync,
   realpathSync,
   statSync,
-  symlinkSync,
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
@@ -92,10 +91,6 @@ export class Scene {
     if (hasSmallDisk)
       await promisify(execFile)("mount", ["-t", "tmpfs", "-o", `size=${SMALL_DISK_MB}m`, "soak", this.disk]);
     mkdirSync(this.tmp);
-    // Otherwise tsx would compile the kit again for each night.
-    const compiled = `tsx-${process.geteuid?.()}`;
-    mkdirSync(join(tmpdir(), compiled), { recursive: true });
-    symlinkSync(join(tmpdir(), compiled), join(this.tmp, compiled));
     const agent = readFileSync(join(import.meta.dirname, "agent.sh"), "utf8").replaceAll("@HOST@", this.folder);
     const config = [
       "GATE_TEST=sh gate.sh",
