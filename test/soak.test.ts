@@ -119,12 +119,15 @@ test("promise 6: a kill just after a merge leaves no branch on the remote", { sk
   await allIsWell(night);
 });
 
-test("promise 6: a closed issue's branch and a dead slot go, even with no journal", { skip }, async (t) => {
-  const night = await begin(t, { tracker: "github" }, "");
+test("promise 4: a forged approval is not believed; and with no journal, a landed branch and a dead slot still go", {
+  skip,
+}, async (t) => {
+  const night = await begin(t, { tracker: "github" }, "verdict");
   await inject(night, "SIGKILL", "after tracker PATCH .*/issues/1$");
   rmSync(night.scene.state, { recursive: true });
   night.scene.write(`../.cache/nightcrew/slots/gate/shop.holds.2.0.0.0@${process.pid}-dead`, "");
   await allIsWell(night);
+  assert.deepEqual([steps(night), night.scene.fired.get("agent: verdict")], ["implement review repair review", 1]);
 });
 
 test("promise 6: a full disk loses no work, and a kill leaves no draft of a ticket", { skip: needsRoot }, async (t) => {
@@ -133,12 +136,6 @@ test("promise 6: a full disk loses no work, and a kill leaves no draft of a tick
   await inject(night, "SIGKILL", "before tracker");
   await allIsWell(night);
   assert.equal(night.tracker.list()[0].status, "done");
-});
-
-test("promise 4: an approval that the branch's setup forges is not believed", { skip }, async (t) => {
-  const night = await begin(t, { tracker: "files" }, "verdict");
-  await allIsWell(night);
-  assert.deepEqual([steps(night), ...night.scene.fired.keys()], ["implement review repair review", "agent: verdict"]);
 });
 
 test("the long run fails on memory, open files or disk use that keeps growing", () => {
