@@ -1,8 +1,8 @@
 // Where a ticket stands on its path, as a pure function of its events.
 
-import { afterPass } from "./after-pass.ts";
 import { isErrand, isExtra, isWriter, type Step } from "./config/schema.ts";
 import type { Red, Report, Started, Stored, TicketEvent } from "./events.ts";
+import { afterPass } from "./journal/after-pass.ts";
 import { extend, NO_TRAIL, type Trail } from "./trail.ts";
 
 export interface Pull {

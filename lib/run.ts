@@ -6,7 +6,7 @@ import { isUnread, settingsFolder } from "./clone/unread.ts";
 import { type Config, loadConfig } from "./config/config.ts";
 import { passedEnv } from "./config/secrets.ts";
 import { findRoot, openRepo, type Repo } from "./git/repo.ts";
-import { Journal } from "./journal.ts";
+import { Journal } from "./journal/journal.ts";
 import { Locks } from "./lock.ts";
 import { dailyLog } from "./record/daily.ts";
 import { reportKeeper } from "./record/reports.ts";

@@ -7,16 +7,16 @@ import { runErrand } from "../lib/agent/errand.ts";
 import { quoted } from "../lib/agent/prompt.ts";
 import { command } from "../lib/command.ts";
 import { Failure, messageOf } from "../lib/failure.ts";
+import { howToQueue } from "../lib/finding/proposals.ts";
+import { batches, unjudged, type Verdict, verdictOn } from "../lib/finding/triage.ts";
 import { visible } from "../lib/github/text.ts";
 import { checkAgents } from "../lib/preflight.ts";
-import { howToQueue } from "../lib/proposals.ts";
 import type { Entry } from "../lib/queue.ts";
 import type { Run } from "../lib/run.ts";
 import { oneLine, print, printJson } from "../lib/terminal.ts";
 import { pick, readQueue } from "../lib/tickets.ts";
 import { finder } from "../lib/trackers/blockers.ts";
 import { named, type Surveyed } from "../lib/trackers/ticket.ts";
-import { batches, unjudged, type Verdict, verdictOn } from "../lib/triage.ts";
 
 /** For one command, and for one agent. */
 const MAX_TICKETS = 100;

@@ -6,7 +6,6 @@ import { dirname, join } from "node:path";
 import test, { after } from "node:test";
 import { newUpgradeSteps } from "../lib/install/changelog.ts";
 import { createCopy, shippedTree } from "../lib/install/copy.ts";
-import { offerTickets } from "../lib/install/first-ticket.ts";
 import { rememberedSources } from "../lib/install/remembered.ts";
 import { sourcesOf, withoutCredential } from "../lib/install/source.ts";
 import { Store } from "../lib/install/store.ts";
@@ -14,6 +13,7 @@ import { adoptTemplate } from "../lib/install/template.ts";
 import { updateCopy } from "../lib/install/update.ts";
 import { addition, wireIn } from "../lib/install/wiring.ts";
 import { kitFile } from "../lib/kit.ts";
+import { offerTickets } from "../lib/setup/first-ticket.ts";
 
 const scratch = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "install-")));
 after(() => fs.rmSync(scratch, { recursive: true }));

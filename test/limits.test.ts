@@ -10,11 +10,11 @@ import { needsPerson } from "../lib/caps.ts";
 import type { Event, Started, Stored } from "../lib/events.ts";
 import { ModelAccess } from "../lib/gateway/models.ts";
 import { type Route, routeFor } from "../lib/gateway/providers.ts";
+import { State } from "../lib/journal/state.ts";
 import { Backoff } from "../lib/launcher/backoff.ts";
 import { FRESH } from "../lib/progress.ts";
 import type { Entry } from "../lib/queue.ts";
 import type { Run } from "../lib/run.ts";
-import { State } from "../lib/state.ts";
 import { host, site } from "./support/network.ts";
 
 /** One pass's calls, each answered with a status and one event. */

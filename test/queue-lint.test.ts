@@ -3,8 +3,8 @@ import { test } from "node:test";
 import fc from "fast-check";
 import { FRESH } from "../lib/progress.ts";
 import { planQueue } from "../lib/queue.ts";
-import { type Finding, hasCriteria, lintQueue } from "../lib/queue-lint.ts";
 import type { Listing, Ticket } from "../lib/trackers/ticket.ts";
+import { type Finding, hasCriteria, lintQueue } from "../lib/views/queue-lint.ts";
 
 function ticket(id: number, blockers: (number | string)[] = [], more: Partial<Ticket> = {}): Ticket {
   const same = { title: "", text: "- [ ] Works", file: `${id}.md`, priority: 1, fingerprint: "", revision: "" };

@@ -12,10 +12,10 @@ import {
 import { join } from "node:path";
 import test from "node:test";
 import { pathToFileURL } from "node:url";
-import { Journal } from "../lib/journal.ts";
+import { Journal } from "../lib/journal/journal.ts";
+import { loadSnapshot } from "../lib/journal/snapshot.ts";
+import { State } from "../lib/journal/state.ts";
 import { KIT } from "../lib/kit.ts";
-import { loadSnapshot } from "../lib/snapshot.ts";
-import { State } from "../lib/state.ts";
 import { history } from "./support/history.ts";
 import { scratch } from "./support/repository.ts";
 
@@ -82,7 +82,7 @@ test("a snapshot is not used once a file that folds the journal has been edited"
   for (const name of ["lib", "package.json"]) cpSync(join(KIT, name), join(kit, name), { recursive: true });
   symlinkSync(join(KIT, "node_modules"), join(kit, "node_modules"));
   const load = async (query: string) =>
-    (await import(`${pathToFileURL(join(kit, "lib/snapshot.ts"))}?${query}`)).loadSnapshot(path);
+    (await import(`${pathToFileURL(join(kit, "lib/journal/snapshot.ts"))}?${query}`)).loadSnapshot(path);
   assert.ok(await load("as-copied"));
   appendFileSync(join(kit, "lib/spend/ledger.ts"), "// An edit\n");
   assert.equal(await load("edited"), undefined);

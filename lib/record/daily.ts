@@ -7,10 +7,10 @@ import { dayOf } from "../clock.ts";
 import type { Event, Pass, Red } from "../events.ts";
 import { messageOf } from "../failure.ts";
 import { short } from "../git/repo.ts";
+import type { State } from "../journal/state.ts";
 import type { Progress } from "../progress.ts";
 import type { Run } from "../run.ts";
 import { dollars, NOTHING, sum } from "../spend/ledger.ts";
-import type { State } from "../state.ts";
 import { count, oneLine, say, some } from "../terminal.ts";
 
 const MAX_DAY_BYTES = 10 * 1024 ** 2;

@@ -1,10 +1,10 @@
 // From a project's files to its settings. Nothing here reads a disk or runs a program.
 
 import { posix } from "node:path";
-import { node } from "./stacks/node.ts";
-import { dotnet, go, ruby, rust } from "./stacks/others.ts";
-import { python } from "./stacks/python.ts";
-import { type Ecosystem, type Folder, type Stack, word } from "./stacks/stack.ts";
+import { node } from "./ecosystems/node.ts";
+import { dotnet, go, ruby, rust } from "./ecosystems/others.ts";
+import { python } from "./ecosystems/python.ts";
+import { type Ecosystem, type Folder, type Stack, word } from "./ecosystems/stack.ts";
 
 const ECOSYSTEMS: Ecosystem[] = [node, python, ruby, go, rust, dotnet];
 

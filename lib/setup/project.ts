@@ -10,7 +10,7 @@ import { normalized, readTextFile } from "../text-file.ts";
 import { configText, settingsIn, withSettings } from "./config-text.ts";
 import { askForCredentials } from "./credential.ts";
 import { type Detected, detect } from "./detect.ts";
-import type { Folder } from "./stacks/stack.ts";
+import type { Folder } from "./ecosystems/stack.ts";
 
 export async function initProject(root: string): Promise<void> {
   try {

@@ -1,9 +1,9 @@
 // Whether an edit to the prompts helped: each version's results, side by side.
 
 import { changedBetween } from "../agent/templates.ts";
+import type { Score } from "../journal/tally.ts";
 import type { Run } from "../run.ts";
 import { dollars } from "../spend/ledger.ts";
-import type { Score } from "../tally.ts";
 import { some, table } from "../terminal.ts";
 
 export interface VersionRow extends Pick<Score, "pipeline" | "tickets" | "landed" | "held" | "mixed"> {

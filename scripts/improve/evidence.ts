@@ -1,7 +1,7 @@
 // What the improver reads: how the latest tickets went, step by step, at a bounded size.
 
 import type { Stored, TicketEvent } from "../../lib/events.ts";
-import type { Journal } from "../../lib/journal.ts";
+import type { Journal } from "../../lib/journal/journal.ts";
 import { excerptOf } from "../../lib/log.ts";
 import { dollars } from "../../lib/spend/ledger.ts";
 import { oneLine, some } from "../../lib/terminal.ts";

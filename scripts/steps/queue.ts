@@ -4,10 +4,10 @@
 
 import { command } from "../../lib/command.ts";
 import { release, type State } from "../../lib/queue.ts";
-import type { Finding } from "../../lib/queue-lint.ts";
 import type { Run } from "../../lib/run.ts";
 import { count, oneLine, print, printJson, table } from "../../lib/terminal.ts";
 import { pipelineOf, readQueue } from "../../lib/tickets.ts";
+import type { Finding } from "../../lib/views/queue-lint.ts";
 
 export interface QueueView {
   tickets: { id: string; title: string; state: State; blockedBy: string[]; reason: string }[];
@@ -33,7 +33,7 @@ export async function queue(run: Run, shorten = (reason: string): string => reas
 }
 
 export async function lint(run: Run): Promise<{ findings: Finding[]; problems: QueueView["problems"] }> {
-  const { lintQueue } = await import("../../lib/queue-lint.ts");
+  const { lintQueue } = await import("../../lib/views/queue-lint.ts");
   const { tracker } = run;
   const { entries, problems } = await readQueue(run);
   // A file is listed whole. A remote ticket may have its criteria in a comment, which costs a call.

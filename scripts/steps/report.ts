@@ -5,8 +5,8 @@
 import { command } from "../../lib/command.ts";
 import type { Red } from "../../lib/events.ts";
 import { messageOf } from "../../lib/failure.ts";
+import { howToQueue, recallAudits, unanswered } from "../../lib/finding/proposals.ts";
 import { short } from "../../lib/git/repo.ts";
-import { howToQueue, recallAudits, unanswered } from "../../lib/proposals.ts";
 import { type Entry, isReady, release } from "../../lib/queue.ts";
 import { reportsSince } from "../../lib/record/reports.ts";
 import type { Run } from "../../lib/run.ts";

@@ -3,9 +3,9 @@
 // A pipe gets the exact bytes, which git apply takes.
 
 import { command } from "../../lib/command.ts";
-import { diffOf, spelledOut } from "../../lib/tasks/diff.ts";
 import { plain } from "../../lib/terminal.ts";
 import { pick } from "../../lib/tickets.ts";
+import { diffOf, spelledOut } from "../../lib/views/diff.ts";
 
 const COLOURS: Record<string, number> = { "+": 32, "-": 31, "@": 36, d: 1 };
 

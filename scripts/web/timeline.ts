@@ -3,7 +3,7 @@
 import { basename } from "node:path";
 import type { Outcome, Stored } from "../../lib/events.ts";
 import { short } from "../../lib/git/repo.ts";
-import type { Journal } from "../../lib/journal.ts";
+import type { Journal } from "../../lib/journal/journal.ts";
 import { plain } from "../../lib/terminal.ts";
 import type { Item, Tone } from "./protocol.ts";
 

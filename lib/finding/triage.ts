@@ -1,8 +1,8 @@
 // How tickets are shared among a triage's passes, and which of an agent's verdicts are believed. Pure functions.
 
 import * as z from "zod";
-import { oneLine } from "./terminal.ts";
-import { idKey } from "./trackers/ticket.ts";
+import { oneLine } from "../terminal.ts";
+import { idKey } from "../trackers/ticket.ts";
 
 export interface Verdict {
   verdict: "ready" | "lacking" | "person" | "unjudged";

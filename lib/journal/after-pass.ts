@@ -1,8 +1,8 @@
 // What a pass's outcome means for its ticket's next step. lib/progress.ts folds in every other event.
 
-import { isExtra } from "./config/schema.ts";
-import type { Pass, Stored } from "./events.ts";
-import type { Progress } from "./progress.ts";
+import { isExtra } from "../config/schema.ts";
+import type { Pass, Stored } from "../events.ts";
+import type { Progress } from "../progress.ts";
 
 export function afterPass(before: Progress, pass: Stored<Pass>): Progress {
   const { step, outcome, issues } = pass;

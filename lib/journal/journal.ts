@@ -2,11 +2,11 @@
 
 import { appendFileSync, mkdirSync, statSync } from "node:fs";
 import { dirname } from "node:path";
-import { readBytes } from "./bytes.ts";
-import { redact } from "./config/secrets.ts";
-import type { Event, Stored } from "./events.ts";
-import { Failure } from "./failure.ts";
-import { FRESH, type Progress } from "./progress.ts";
+import { readBytes } from "../bytes.ts";
+import { redact } from "../config/secrets.ts";
+import type { Event, Stored } from "../events.ts";
+import { Failure } from "../failure.ts";
+import { FRESH, type Progress } from "../progress.ts";
 import { loadSnapshot, saveSnapshot } from "./snapshot.ts";
 import { State } from "./state.ts";
 

@@ -1,7 +1,7 @@
 // How tickets fared under each version of the prompts. A ticket counts for the version that its first pass had.
 
-import { isErrand } from "./config/schema.ts";
-import type { TicketEvent } from "./events.ts";
+import { isErrand } from "../config/schema.ts";
+import type { TicketEvent } from "../events.ts";
 
 /** One ticket, from its first pass. */
 interface Attempt {

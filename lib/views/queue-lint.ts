@@ -1,10 +1,10 @@
 // What would waste a night: tickets that can never start, and tickets that do not say when they are finished.
 
-import type { Entry } from "./queue.ts";
-import { some } from "./terminal.ts";
-import { normalized } from "./text-file.ts";
-import { readBody } from "./trackers/markdown.ts";
-import { idKey, type Listing, type Ticket } from "./trackers/ticket.ts";
+import type { Entry } from "../queue.ts";
+import { some } from "../terminal.ts";
+import { normalized } from "../text-file.ts";
+import { readBody } from "../trackers/markdown.ts";
+import { idKey, type Listing, type Ticket } from "../trackers/ticket.ts";
 
 export interface Finding {
   kind: "cycle" | "unknown-blocker" | "no-criteria";

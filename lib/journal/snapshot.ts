@@ -4,9 +4,9 @@ import { readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import writeFileAtomic from "write-file-atomic";
-import { readBytes } from "./bytes.ts";
-import { digest } from "./digest.ts";
-import { KIT } from "./kit.ts";
+import { readBytes } from "../bytes.ts";
+import { digest } from "../digest.ts";
+import { KIT } from "../kit.ts";
 import { State } from "./state.ts";
 
 export interface Snapshot {
@@ -17,9 +17,9 @@ export interface Snapshot {
 
 const SAMPLE_BYTES = 4096;
 
-/** The text of lib/state.ts and of all that it imports. It is read at the start, since the files may be edited during a run. */
+/** The text of state.ts and of all that it imports. It is read at the start, since the files may be edited during a run. */
 const FOLDING_CODE = ((): string[] => {
-  const files = new Set([join(KIT, "lib/state.ts")]);
+  const files = new Set([join(KIT, "lib/journal/state.ts")]);
   const texts: string[] = [];
   for (const file of files) {
     const text = readFileSync(file, "utf8");

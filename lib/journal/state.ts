@@ -1,10 +1,10 @@
 // The journal's events, folded into what the steps and the views ask about.
 
-import { dayOf } from "./clock.ts";
-import { isErrand, isWriter } from "./config/schema.ts";
-import type { Event, Stored } from "./events.ts";
-import { advance, FRESH, type Progress } from "./progress.ts";
-import { Ledger } from "./spend/ledger.ts";
+import { dayOf } from "../clock.ts";
+import { isErrand, isWriter } from "../config/schema.ts";
+import type { Event, Stored } from "../events.ts";
+import { advance, FRESH, type Progress } from "../progress.ts";
+import { Ledger } from "../spend/ledger.ts";
 import { Tally } from "./tally.ts";
 
 type Of<Type> = Stored<Extract<Event, { type: Type }>>;
@@ -13,7 +13,7 @@ const MAX_GREEN = 1000;
 
 const noCrashes = (): Record<"writers" | "reviewers", Set<string>> => ({ writers: new Set(), reviewers: new Set() });
 
-/** lib/snapshot.ts saves it, so its fields hold data and no functions. */
+/** lib/journal/snapshot.ts saves it, so its fields hold data and no functions. */
 export class State {
   /** Tickets that have begun and not landed. */
   readonly tickets = new Map<string, Progress>();

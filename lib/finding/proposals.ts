@@ -3,10 +3,10 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import { Failure, messageOf } from "./failure.ts";
-import type { Run } from "./run.ts";
-import { readTextFile } from "./text-file.ts";
-import { named, type Surveyed } from "./trackers/ticket.ts";
+import { Failure, messageOf } from "../failure.ts";
+import type { Run } from "../run.ts";
+import { readTextFile } from "../text-file.ts";
+import { named, type Surveyed } from "../trackers/ticket.ts";
 
 /** What the tracker cannot say, since a person may delete a proposal. */
 export interface Audits {
