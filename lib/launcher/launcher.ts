@@ -2,6 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import { Stopped } from "../command.ts";
 import { messageOf } from "../failure.ts";
 import { type Entry, needsWork } from "../queue.ts";
@@ -70,6 +71,8 @@ export class Launcher {
   /** Resolves to whether it met no error, and left no red base behind. */
   async work(): Promise<boolean> {
     const { run, plan } = this;
+    // On a machine with much memory, V8 would let garbage grow to four times what is in use.
+    setFlagsFromString("--heap-growing-percent=50");
     run.journal.append({ type: "run", settings: run.config.stamp });
     using _underWay = run.locks.take(UNDER_WAY);
     const tidying = setInterval(() => sweep(run).catch((error) => this.sayOnce(messageOf(error))), TIDY_MS).unref();
