@@ -5,8 +5,10 @@
 import pLimit from "p-limit";
 import { command, Stopped } from "../lib/command.ts";
 import { Failure, messageOf } from "../lib/failure.ts";
+import { connect } from "../lib/github/client.ts";
 import { takeLauncherLock } from "../lib/launcher/presence.ts";
 import { restoreState, saveState } from "../lib/pulls/state-branch.ts";
+import { noteTicketsAsCloned } from "../lib/pulls/state-journal.ts";
 import { tendPulls } from "../lib/pulls/tend.ts";
 import { needsWork } from "../lib/queue.ts";
 import { finishLandings, keptSandboxes, reconcile } from "../lib/recover.ts";
@@ -22,9 +24,13 @@ const SAVE_MS = 5 * 60_000;
 export async function workInCi(run: Run, minutes: number): Promise<number> {
   if (run.config.AGENT_LAND !== "pr")
     throw new Failure("a local landing would be lost with this clone; set AGENT_LAND=pr");
+  if (minutes > 0) await checkPrivacy(run);
+  // What they remember is in the state folder, so each run would pay for them again, and then lose their proposals.
+  Object.assign(run.config, { AGENT_AUDIT: "never", AGENT_IMPROVE: "never" });
   {
     using _lock = takeLauncherLock(run);
     await restoreState(run);
+    if (minutes > 0) await noteTicketsAsCloned(run);
   }
   const inTurn = pLimit(1);
   const saveSoon = (): void => {
@@ -56,11 +62,20 @@ export async function workInCi(run: Run, minutes: number): Promise<number> {
   return 0;
 }
 
+async function checkPrivacy({ repo, tracker }: Run): Promise<void> {
+  if (tracker.name !== "linear") return;
+  const { octokit, owner, repo: name } = await connect(repo);
+  if ((await octokit.rest.repos.get({ owner, repo: name })).data.private) return;
+  throw new Failure(
+    "this repository is public, and its state branch and job logs would quote Linear's tickets; use make agent-start on a machine of your own",
+  );
+}
+
 /** Most scheduled runs have none, and need not build an image to find that out. */
 async function hasWork(run: Run): Promise<boolean> {
   const isPending = await tendPulls(run);
   await finishLandings(run);
-  return isPending || run.config.AGENT_AUDIT === "daily" || (await readQueue(run)).entries.some(needsWork);
+  return isPending || (await readQueue(run)).entries.some(needsWork);
 }
 
 command(import.meta, async (run, { MINUTES = "120" }) => {

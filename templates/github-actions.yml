@@ -67,3 +67,10 @@ jobs:
           echo "::stop-commands::$(openssl rand -hex 16)"
           make -f .nightcrew/Makefile agent-stop
           make -f .nightcrew/Makefile agent-ci MINUTES=0
+
+      - name: Show what needs a person
+        if: always()
+        env:
+          GH_TOKEN: ${{ secrets.NIGHTCREW_TOKEN || github.token }}
+        # Indented, agents' words are no Markdown.
+        run: make -s -f .nightcrew/Makefile agent-status 2>&1 | sed 's/^/    /' >>"$GITHUB_STEP_SUMMARY"

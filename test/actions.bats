@@ -59,6 +59,10 @@ SH
   lacks "$output" "sandbox:"
   same "$(remote for-each-ref)" "$before"
   has "$(api_json GET issues/2/labels)" needs-decision
+  same "$(remote rev-list --count nightcrew-state)" 1
+  cd "$BATS_TEST_TMPDIR"/runner.*
+  GITHUB_STEP_SUMMARY=$SYNC/summary step Show
+  has "$(cat "$SYNC/summary")" "Which colour?"
 }
 
 @test "promise 7: a killed job's work and spend are kept, the day's cap spans jobs, and none pays that cannot record it" {

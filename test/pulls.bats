@@ -14,13 +14,13 @@ teardown() { leave_backend; }
   colleague main .github/pull_request_template.md $'## What and why\n<!-- Say. -->\n## How was it tested?\n## Checklist\n- [ ] Docs\n\nCloses #'
   echo mine >unpushed.txt && git add unpushed.txt && git commit -qm Mine
   before=$(git for-each-ref refs/heads/main refs/remotes)
-  agent <<<'implement:1) save 1.txt "$(ls -A | xargs)"; report "{\"status\": \"done\", \"summary\": \"It fixes #7.\"}" ;;'
+  agent <<<'implement:1) save 1.txt "$(ls -A | xargs)"; report "{\"status\": \"done\", \"summary\": \"It fixes #7.\", \"followups\": [{\"title\": \"More\"}]}" ;;'
   green
   run -0 mk agent-run
   same "$(merged)" 1
   same "$(remote show main:1.txt)" ".git .github .gitignore agent.config hello.txt"
   body=$(api GET pulls/1 '' it.body)
-  has "$body" $'## What and why\n\nIt fixes issue #7.\n\n## How was it tested?\n\nAn agent wrote this'
+  has "$body" $'## What and why\n\nIt fixes issue #7.\n\nFollow-up: More\n\n## How was it tested?\n\nAn agent wrote this'
   has "$body" "- [ ] Docs"
   lacks "$body" "Closes #"
   has "$output" "/pull/1"

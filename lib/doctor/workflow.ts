@@ -92,7 +92,9 @@ async function judge(run: Run, job: Job, step: Step, outer: Values): Promise<Fin
       config.AGENT_SELF_MERGE === "checks" &&
       warn("without the secret NIGHTCREW_TOKEN, a pull request's CI waits for a person, and so does its merge"),
     run.tracker.files &&
-      warn("a runner's edits to ticket files are lost, so holds and follow-ups show only in its log"),
+      warn(
+        "a runner's edits to ticket files are lost, so holds show only in its summary, and follow-ups in pull requests",
+      ),
   ].filter((finding) => typeof finding === "object");
   const isSound = findings.every(({ verdict }) => verdict !== "FAIL");
   return isSound ? [{ verdict: "ok", text: "it agrees with the settings" }, ...findings] : findings;

@@ -193,12 +193,14 @@ export async function openPull(
   const { run, ticket } = job;
   const { octokit, owner, repo } = await connect(run.repo);
   const [open] = (await octokit.rest.pulls.list({ owner, repo, head: `${owner}:${branch}`, state: "open" })).data;
-  const { summary, changelog, trail } = run.journal.progress(ticket);
+  const { summary, changelog, trail, followups } = run.journal.progress(ticket);
+  // As files they are in one working folder, which on a CI runner is thrown away.
+  const proposed = (run.tracker.files ? followups : []).map(({ title, body }) => `\nFollow-up: ${title}\n\n${body}`);
   const why = holds.slice(0, 20).map((reason) => `- ${oneLine(reason, 300)}`);
   const held = holds.length > 0 ? fit(`\n\n**A person must approve this**, because of:\n\n${why.join("\n")}`) : "";
   const text = fillTemplate(await templateOf(run.repo, base), {
     summary: fit(
-      [trail.texts?.pullBody || summary || ticket.title, ...changelog.map((line) => `- ${line}`)]
+      [trail.texts?.pullBody || summary || ticket.title, ...changelog.map((line) => `- ${line}`), ...proposed]
         .join("\n")
         .slice(0, 20_000),
     ),

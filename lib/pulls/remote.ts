@@ -1,4 +1,4 @@
-// Fetching and pushing, from the host and with the user's own credentials. Only the kit's own branches are pushed, and never by force.
+// Fetching and pushing, from the host and with the user's own credentials. Only the kit's own branches are pushed.
 
 import pLimit from "p-limit";
 import { lastLine, Outage, Waiting } from "../failure.ts";
@@ -60,9 +60,10 @@ export async function remoteTip(repo: Repo, branch: string): Promise<string | un
   return (await repo.sh.ok`git cat-file -e ${commit}`) ? commit : fetch(repo, branch, "refs/nightcrew/fetched");
 }
 
-/** With no commit, it deletes the branch. */
-export async function push(repo: Repo, branch: string, commit: string = ""): Promise<void> {
+/** With no commit, it deletes the branch. It drops no commit from the branch, unless that is still at `replacing`. */
+export async function push(repo: Repo, branch: string, commit: string = "", replacing?: string): Promise<void> {
   const options = ["-q", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"];
+  if (replacing) options.push(`--force-with-lease=refs/heads/${branch}:${replacing}`);
   const { code, stderr } = await git(repo, ["push", ...options], `${commit}:refs/heads/${branch}`);
   if (code !== 0) throw new Waiting(`cannot push ${branch}: ${/^ ! .*/m.exec(stderr)?.[0] ?? lastLine(stderr)}`);
 }

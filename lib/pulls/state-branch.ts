@@ -3,7 +3,6 @@
 
 import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import type { Stored } from "../events.ts";
 import { Failure, lastLine, messageOf } from "../failure.ts";
 import { agentBranches } from "../git/branches.ts";
 import { editTree, scratchFolder, userCommit } from "../git/merge.ts";
@@ -11,29 +10,16 @@ import { baseCommit, fileAt, type Repo, short, treeOf } from "../git/repo.ts";
 import type { Run } from "../run.ts";
 import { say } from "../terminal.ts";
 import { FETCH_OPTIONS, push, remoteTip } from "./remote.ts";
+import { journalToKeep, journalToTake } from "./state-journal.ts";
 
 export const STATE_BRANCH = "nightcrew-state";
 /** The commit of that branch which this clone last took or made. */
 const SEEN = "refs/nightcrew/state";
 const JOURNAL = "journal.jsonl";
-/** Stands for the state folder, whose path differs between machines. */
-const HERE = "<nightcrew>";
-const KEEP_MS = 7 * 86_400_000;
 /** GitHub refuses a file over 100 MB, and with it the whole push. */
 const MAX_BUNDLE_BYTES = 50 * 1024 ** 2;
-/** These are of one machine. Without verdicts, nothing on the branch can stand in for a run of the gates. */
-const LEFT_BEHIND: Stored["type"][] = ["run", "ended", "died", "concurrency", "gating", "gated", "gates", "base"];
 
 const seenIn = async (repo: Repo): Promise<string | undefined> => (await repo.objects.find(SEEN))?.id;
-const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
-
-function isCarried(line: string): boolean {
-  try {
-    return !LEFT_BEHIND.includes(JSON.parse(line).type);
-  } catch {
-    return false;
-  }
-}
 
 /** Each file's blob, by path. */
 async function filesIn(repo: Repo, commit: string | undefined): Promise<Map<string, string>> {
@@ -42,7 +28,8 @@ async function filesIn(repo: Repo, commit: string | undefined): Promise<Map<stri
 }
 
 /** It has to come before the journal is first read. */
-export async function restoreState({ repo, journal }: Run): Promise<void> {
+export async function restoreState(run: Run): Promise<void> {
+  const { repo, journal } = run;
   const [seen, saved] = await Promise.all([seenIn(repo), remoteTip(repo, STATE_BRANCH)]);
   const mark = join(repo.state, "throwaway");
   if (!existsSync(mark) && (journal.size > 0 || (await agentBranches(repo)).size > 0))
@@ -54,8 +41,7 @@ export async function restoreState({ repo, journal }: Run): Promise<void> {
   const text = await fileAt(repo, saved, JOURNAL);
   if (text === undefined) throw new Failure(`the remote's ${STATE_BRANCH} is not the kit's; rename or delete it`);
   rmSync(`${journal.path}.snapshot`, { force: true });
-  const events = text.split("\n").filter(isCarried);
-  writeFileSync(journal.path, events.map((line) => `${line.replaceAll(HERE, () => inJson(repo.state))}\n`).join(""));
+  writeFileSync(journal.path, journalToTake(run, text));
   for (const branch of (await agentBranches(repo)).keys()) await repo.sh`git update-ref -d ${`refs/heads/${branch}`}`;
   using scratch = scratchFolder(repo);
   for (const [path, blob] of await filesIn(repo, saved)) {
@@ -76,27 +62,16 @@ export async function saveState(run: Run, isProof: boolean = false): Promise<voi
   const tree = await stateTree(run, await filesIn(repo, seen));
   const isSame = seen ? tree === (await treeOf(repo, seen)) : !journalToKeep(run);
   if (isSame && !isProof) return;
-  const commit = await userCommit(repo, tree, seen ? [seen] : [], "Keep Nightcrew's state [skip ci]");
+  // With no parent, or every clone would fetch each bundle and journal that there has ever been.
+  const commit = await userCommit(repo, tree, [], "Keep Nightcrew's state [skip ci]");
   try {
-    await push(repo, STATE_BRANCH, commit);
+    await push(repo, STATE_BRANCH, commit, seen);
   } catch (error) {
     // The push may have gone through with its reply lost.
     if ((await remoteTip(repo, STATE_BRANCH).catch(() => "")) !== commit)
       throw new Failure(`${messageOf(error)}; the token must be able to push it, and only one run may be under way`);
   }
   await repo.sh`git update-ref ${SEEN} ${commit}`;
-}
-
-/** All of each unfinished ticket, every landing, and enough of the rest for the daily caps. */
-function journalToKeep({ journal, repo }: Run): string {
-  const { tickets } = journal.read();
-  const since = new Date(Date.now() - KEEP_MS).toISOString();
-  const lines: string[] = [];
-  journal.scan(0, (event) => {
-    const isNeeded = event.at > since || event.type === "landed" || ("ticket" in event && tickets.has(event.ticket));
-    if (isNeeded && !LEFT_BEHIND.includes(event.type)) lines.push(`${JSON.stringify(event)}\n`);
-  });
-  return lines.join("").replaceAll(inJson(repo.state), HERE);
 }
 
 async function stateTree(run: Run, before: Map<string, string>): Promise<string> {
