@@ -1,6 +1,8 @@
 // Sandboxes started ahead of need, while slow work is under way. Nothing runs in one before it is taken, so it is as
 // fresh as any other.
 
+import { availableParallelism } from "node:os";
+import pLimit from "p-limit";
 import { Gateway } from "../gateway/gateway.ts";
 import { perRun, type Run } from "../run.ts";
 import type { Backend } from "./backend.ts";
@@ -11,6 +13,8 @@ const MAX_SPARES = 2;
 /** Where sandboxes last no longer than this, a spare would only take the processor from them. */
 const SLOW_MS = 900;
 const MAX_AGE_MS = 10 * 60_000;
+/** Many that start together on this machine all start late. In turn, the first are at work while the last start. */
+const inTurn = pLimit(Math.max(4, availableParallelism()));
 
 interface Spare {
   backend: Backend;
@@ -49,7 +53,8 @@ class Spares {
   }
 
   private start(backend: Backend, layer: string): Promise<Sandbox> {
-    return Sandbox.start(backend, new Gateway(this.run.config), layer);
+    const start = (): Promise<Sandbox> => Sandbox.start(backend, new Gateway(this.run.config), layer);
+    return backend.home ? inTurn(start) : start();
   }
 
   private dropUnless(isKept: (spare: Spare) => boolean): void {
