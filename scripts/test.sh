@@ -1,16 +1,22 @@
 #!/usr/bin/env bash
 # Summary: Run the kit's tests, and list any that this machine has to skip
-# Usage: make test [ONLY=<part of a file's name>] [NO_SKIP=1]
+# Usage: make test [ONLY=<part of a file's name>] [LONG=1] [NO_SKIP=1]
+# Tests that are tagged "long" run only with LONG=1 or ONLY=.
 set -euo pipefail
 
 results=$(mktemp -d)
 trap 'rm -rf "$results"' EXIT
 
+export LONG=${LONG-}${ONLY-}
+
 # Every file reports in TAP, and several run at once.
 run_file() {
-  local tap=$1/${2##*/}.tap started=$SECONDS
+  local tap=$1/${2##*/}.tap started=$SECONDS tags='--filter-tags !long'
+  [ -z "$LONG" ] || tags=
+  [ -n "$LONG" ] || ! grep -q '^# bats file_tags=long' "$2" || return 0
+  # shellcheck disable=SC2086 # two words, or none
   case $2 in
-    *.bats) node_modules/bats/bin/bats --tap --print-output-on-failure "$2" ;;
+    *.bats) node_modules/bats/bin/bats --tap --print-output-on-failure $tags "$2" ;;
     *) node --import tsx --test-reporter=tap "$2" ;;
   esac >"$tap" 2>&1 </dev/null || grep -q '^ *not ok' "$tap" || echo "not ok - $2 did not run to its end" >>"$tap"
   if grep -q '^ *not ok' "$tap"; then grep -v '^ *ok ' "$tap"; fi

@@ -32,12 +32,14 @@ variant_keeps_the_contract() { IS_VARIANT=1 keeps_the_contract "$1"; }
 
 @test "Podman keeps the contract" { keeps_the_contract podman; }
 
+# bats test_tags=long
 @test "rootless Podman keeps the contract" { variant_keeps_the_contract rootless-podman; }
 
 @test "bubblewrap keeps the contract" { keeps_the_contract bwrap; }
 
 @test "bubblewrap keeps the contract for an ordinary user" { variant_keeps_the_contract user-bwrap; }
 
+# bats test_tags=long
 @test "bubblewrap keeps the contract where overlays are missing" { variant_keeps_the_contract copying-bwrap; }
 
 @test "no sandbox keeps the contract" { keeps_the_contract none; }

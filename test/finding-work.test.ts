@@ -179,6 +179,7 @@ test("a pause lets the daily audit's pass finish, and starts no other", async (t
   useEnv({});
   const { run, reply, passes } = await scene(t, { AGENT_AUDIT: "daily" });
   reply([]);
+  using _launcher = run.locks.take("launcher");
   run.journal.append({ type: "concurrency", agents: 1 });
   run.journal.listeners.push(({ type }) => type === "started" && run.journal.append({ type: "pause", paused: true }));
   await auditIfDue(run);

@@ -126,6 +126,7 @@ lands_tickets() {
   has "$(make sync-template FROM="$SOURCE")" "No file to update"
 }
 
+# bats test_tags=long
 @test "npx installs from a git URL into a path with a space, and updates from there" {
   npx_install "git+file://$SOURCE"
   lend_packages .nightcrew

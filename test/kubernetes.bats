@@ -105,6 +105,7 @@ quota_is() { [ "$(admin get quota room -o 'jsonpath={.status.hard.pods}')" = "$1
   same "$(sort -u "$SYNC/before-policy")" 0
 }
 
+# bats test_tags=long
 @test "promise 1: a layer in the registry spares setup, never gives a stale green, and is built again once it is gone, here for a shell" {
   export AGENT_KUBE_ACCEPT=open-network AGENT_KUBE_REGISTRY=localhost:5000/$NAMESPACE
   # shellcheck disable=SC2016 # for the sandbox's shell
@@ -129,6 +130,7 @@ quota_is() { [ "$(admin get quota room -o 'jsonpath={.status.hard.pods}')" = "$1
   same "$(crane ls "localhost:5001/$NAMESPACE-open" | grep -vc ^sandbox-)" 0
 }
 
+# bats test_tags=long
 @test "the doctor passes a good cluster, and a run names an unreachable one or a missing image before it claims a ticket" {
   ticket 1
   enforce sandbox 0

@@ -115,7 +115,7 @@ test("a ticket files ten follow-ups, however many passes ask for more", async (t
 test("a bundle without end is refused, and leaves no file", async () => {
   const { repo } = await new Repository().open();
   const megabytes = Readable.from(Array(600).fill(Buffer.alloc(MB)));
-  const sandbox = { must: (_script: string, _options: object, out: Writable) => pipeline(megabytes, out) };
+  const sandbox = { backend: {}, must: (_script: string, _options: object, out: Writable) => pipeline(megabytes, out) };
   await assert.rejects(
     exportWork(sandbox as unknown as Sandbox, repo, "agent/1", []),
     (error) => error instanceof Refused && /larger than the limit of 512 MB/.test(error.message),
