@@ -12,7 +12,7 @@ import { say } from "../terminal.ts";
 import { FETCH_OPTIONS, push, remoteTip } from "./remote.ts";
 import { journalToKeep, journalToTake } from "./state-journal.ts";
 
-export const STATE_BRANCH = "nightcrew-state";
+const STATE_BRANCH = "nightcrew-state";
 /** The commit of that branch which this clone last took or made. */
 const SEEN = "refs/nightcrew/state";
 const JOURNAL = "journal.jsonl";
