@@ -5,7 +5,7 @@
 import pLimit from "p-limit";
 import { command, Stopped } from "../lib/command.ts";
 import { Failure, messageOf } from "../lib/failure.ts";
-import { connect } from "../lib/github/client.ts";
+import { connect, isPublic } from "../lib/github/client.ts";
 import { takeLauncherLock } from "../lib/launcher/presence.ts";
 import { restoreState, saveState } from "../lib/pulls/state-branch.ts";
 import { noteTicketsAsCloned } from "../lib/pulls/state-journal.ts";
@@ -63,9 +63,7 @@ export async function workInCi(run: Run, minutes: number): Promise<number> {
 }
 
 async function checkPrivacy({ repo, tracker }: Run): Promise<void> {
-  if (tracker.name !== "linear") return;
-  const { octokit, owner, repo: name } = await connect(repo);
-  if ((await octokit.rest.repos.get({ owner, repo: name })).data.private) return;
+  if (tracker.name !== "linear" || !(await isPublic(await connect(repo)))) return;
   throw new Failure(
     "this repository is public, and its state branch and job logs would quote Linear's tickets; use make agent-start on a machine of your own",
   );

@@ -42,6 +42,10 @@ export function connect(repo: Repo): Promise<GitHub> {
   return connection;
 }
 
+export async function isPublic({ octokit, owner, repo }: GitHub): Promise<boolean> {
+  return !(await octokit.rest.repos.get({ owner, repo })).data.private;
+}
+
 /** The HTTP status of a failed call. One that got no answer has 500. */
 export function statusOf(error: unknown): number | undefined {
   return (error as Refusal).status;

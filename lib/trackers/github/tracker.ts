@@ -24,10 +24,7 @@ export function gitHubTracker(repo: Repo, config: Config): Tracker {
     update: ({ id }, status, note) => inTurn(async () => (await parts()).writer.update(id, status, note)),
     propose: (title, body, { id }, criteria) =>
       inTurn(async () => (await parts()).writer.propose(title, body, id, criteria)),
-    async isPublic() {
-      const { octokit, owner, repo: name } = (await parts()).github;
-      return !(await octokit.rest.repos.get({ owner, repo: name })).data.private;
-    },
+    isPublic: async () => (await import("../../github/client.ts")).isPublic((await parts()).github),
     progress: (...args) => inTurn(async () => (await parts()).writer.progress(...args)),
     heartbeat: config.AGENT_STATUS_ISSUE ? async (state) => (await parts()).heartbeat(state) : undefined,
   };
