@@ -1,6 +1,7 @@
 // Proves that a sandbox has no network. A cluster accepts a NetworkPolicy whether or not anything enforces it, and may
 // enforce it only a moment after a pod starts, so each pod is tried before anything of the project enters it.
 
+import pLimit from "p-limit";
 import { Failure, Outage } from "../failure.ts";
 import { list } from "./kubectl.ts";
 import { type Image, labelsOf } from "./manifest.ts";
@@ -18,7 +19,7 @@ export async function checkPolicies({ cluster, checkout }: Pods): Promise<void> 
 }
 
 export class Fence {
-  private turn: Promise<unknown> = Promise.resolve();
+  private readonly inTurn = pLimit(1);
   private isProven = false;
 
   /** The listener stays for as long as this process does, so that it keeps its place in a full quota. */
@@ -45,9 +46,7 @@ export class Fence {
 
   /** One at a time, so that sandboxes which start together share a new one. */
   provenListener(): Promise<Probe> {
-    const listener = this.turn.then(() => this.prove());
-    this.turn = listener.catch(() => {});
-    return listener;
+    return this.inTurn(() => this.prove());
   }
 
   private async prove(): Promise<Probe> {

@@ -1,5 +1,6 @@
 // The warm layer: a checkout of the base with setup already run, from which every sandbox starts.
 
+import pLimit from "p-limit";
 import { digest } from "../digest.ts";
 import type { Red } from "../events.ts";
 import { Gateway } from "../gateway/gateway.ts";
@@ -42,7 +43,7 @@ export async function cloneInto(sandbox: Sandbox, { repo, signal }: Run, commit:
 
 export class Layers {
   private current?: { base: string; layer: Layer };
-  private turn: Promise<unknown> = Promise.resolve();
+  private readonly inTurn = pLimit(1);
   private readonly pins: string;
   private maxBehind: number;
 
@@ -58,13 +59,11 @@ export class Layers {
   /** One build at a time: whoever asks during it finds the layer ready. */
   for(base: string): Promise<Layer> {
     if (!this.backend.freeze) return Promise.resolve({ name: "", commit: base, warm: false });
-    const layer = this.turn.then(async () => {
+    return this.inTurn(async () => {
       if (this.current?.base !== base)
         this.current = { base, layer: (await this.find(base)) ?? (await this.build(base)) };
       return this.current.layer;
     });
-    this.turn = layer.catch(() => {});
-    return layer;
   }
 
   /** For when a sandbox fails to start from it: another process may have pruned it. */
